@@ -1,0 +1,1 @@
+"""Icons, theme and report template."""

@@ -1,0 +1,1 @@
+"""The plugin contract, model cards, the ONNX runtime and the worker process."""

@@ -1,0 +1,1 @@
+"""Screenshots, reports, DICOM objects and masks."""

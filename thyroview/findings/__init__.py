@@ -1,0 +1,1 @@
+"""Nodules, contours, measurements, guideline rules and the store."""

@@ -1,0 +1,1 @@
+"""Files to series and frames: decoding, ordering, calibration and the scan area."""

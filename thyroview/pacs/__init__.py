@@ -1,0 +1,1 @@
+"""Query, retrieve and send over DIMSE and DICOMweb."""

@@ -1,0 +1,1 @@
+"""Data sets, backbones, the fit loop, ONNX export and evaluation."""

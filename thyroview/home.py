@@ -8,6 +8,8 @@ import platformdirs
 
 def user_folder() -> Path:
     """Return the folder, made readable by its user alone. `THYROVIEW_HOME` overrides its place."""
-    folder = Path(os.environ.get("THYROVIEW_HOME") or platformdirs.user_data_path("ThyroView", appauthor=False))
+    folder = Path(
+        os.environ.get("THYROVIEW_HOME") or platformdirs.user_data_path("ThyroView", appauthor=False)
+    )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder

@@ -1,0 +1,1 @@
+"""The image area: viewports, their tools and gestures, cine and the three CT planes."""

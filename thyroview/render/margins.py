@@ -1,0 +1,101 @@
+"""What stands around the image: corner text, orientation, scale bar, legend and stamps."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QLinearGradient
+
+from thyroview.geometry import as_points
+from thyroview.render.colours import MUTED, TEXT, WARNING, Colour, heat_colours
+from thyroview.render.pen import Pen, line_height, plate_size, polygon, qcolour, text_width
+from thyroview.render.scene import NOTICE, Heatmap, LegendEntry, Scene
+from thyroview.render.view import View
+
+HEAT_LEGEND = "Where the model looked, not a border"
+STAMP = "UNREVIEWED"
+_INSET = 10
+
+
+def paint_margins(pen: Pen, scene: Scene, view: View) -> None:
+    inset, row = _INSET * pen.scale, line_height(pen.scale)
+    corners, bottom, right = scene.corners, view.height - inset, view.width - inset
+    bottom_right = (*corners.bottom_right, *([NOTICE] if scene.notice else []))
+    _block(pen, corners.top_left, inset, inset, False)
+    _block(pen, corners.top_right, right, inset, True)
+    _block(pen, corners.bottom_left, inset, bottom - row * len(corners.bottom_left), False)
+    _block(pen, bottom_right, right, bottom - row * len(bottom_right), True)
+    _letters(pen, scene, view)
+    paint_legend(pen, scene, inset, bottom - row * (len(corners.bottom_left) + 0.3))
+    if scene.mm_per_column:
+        floor = bottom - row * (len(bottom_right) + 0.5)
+        paint_scale_bar(pen, view.zoom / scene.mm_per_column, view.width / 5, right, floor)
+    if scene.unreviewed:
+        left = right - plate_size([STAMP], pen.scale).width()
+        pen.plate(QPointF(left, inset + row * len(corners.top_right)), [STAMP], WARNING, framed=True)
+
+
+def _block(pen: Pen, lines: tuple[str, ...], x: float, top: float, right_aligned: bool) -> None:
+    for row, line in enumerate(lines):
+        left = x - text_width(line, pen.scale) * right_aligned
+        pen.text(left, top + row * line_height(pen.scale), line, MUTED if line == NOTICE else TEXT)
+
+
+def _letters(pen: Pen, scene: Scene, view: View) -> None:
+    inset = _INSET * pen.scale
+    for letter, (across, down) in zip(scene.letters, [(0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)], strict=True):
+        if letter:
+            x = inset + across * (view.width - 2 * inset - text_width(letter, pen.scale, True))
+            top = inset + down * (view.height - 2 * inset - line_height(pen.scale))
+            pen.text(x, top, letter, bold=True)
+
+
+def scale_bar_mm(units_per_mm: float, room: float) -> float:
+    """Return the longest of 1, 2, 5, 10, 20... mm that fits in `room`."""
+    longest = room / units_per_mm
+    decade = 10.0 ** math.floor(math.log10(longest))
+    return decade * max(step for step in (1, 2, 5) if step == 1 or step * decade <= longest)
+
+
+def paint_scale_bar(pen: Pen, units_per_mm: float, room: float, right: float, floor: float) -> None:
+    if room <= 0:
+        return
+    mm = scale_bar_mm(units_per_mm, min(room, 220 * pen.scale))
+    left, tick = right - mm * units_per_mm, floor - 5 * pen.scale
+    pen.stroke(polygon(as_points([(left, tick), (left, floor), (right, floor), (right, tick)])), TEXT, 1.2)
+    label = f"{mm:g} mm"
+    pen.text((left + right - text_width(label, pen.scale)) / 2, floor - 19 * pen.scale, label)
+
+
+def legend_rows(scene: Scene) -> list[tuple[Colour | None, str]]:
+    """Return each colour once with its words. None stands for the heatmap's range of colours."""
+    entries = dict.fromkeys(item for item in scene.items if isinstance(item, LegendEntry))
+    rows: list[tuple[Colour | None, str]] = [(entry.colour, entry.text) for entry in entries]
+    if scene.opacity > 0 and any(isinstance(item, Heatmap) for item in scene.items):
+        rows.append((None, HEAT_LEGEND))
+    return rows
+
+
+def paint_swatch(pen: Pen, colour: Colour | None, x: float, top: float) -> None:
+    """Draw the key for one line of text, which follows it 28 units to the right."""
+    swatch = QRectF(x, top + 4 * pen.scale, 22 * pen.scale, 8 * pen.scale)
+    pen.fill(colour or TEXT)
+    if colour is None:
+        gradient, stops = QLinearGradient(swatch.topLeft(), swatch.topRight()), np.linspace(0, 1, 5)
+        for stop, rgb in zip(stops.tolist(), heat_colours(stops).tolist(), strict=True):
+            gradient.setColorAt(stop, qcolour(Colour(*rgb)))
+        pen.painter.setBrush(gradient)
+    pen.painter.drawRoundedRect(swatch, 2 * pen.scale, 2 * pen.scale)
+
+
+def paint_legend(pen: Pen, scene: Scene, left: float, floor: float) -> None:
+    rows = legend_rows(scene)
+    if not rows:
+        return
+    unit, row = pen.scale, line_height(pen.scale)
+    top = floor - len(rows) * row - 8 * unit
+    pen.backing(QRectF(left, top, max(text_width(text, unit) for _, text in rows) + 42 * unit, floor - top))
+    for index, (colour, text) in enumerate(rows):
+        y = top + 4 * unit + index * row
+        paint_swatch(pen, colour, left + 7 * unit, y)
+        pen.text(left + 35 * unit, y, text)

@@ -1,0 +1,146 @@
+"""What to paint, as data. Positions are frame points; sizes of lines and text do not change with zoom."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QImage
+
+from thyroview.geometry import Point, Points
+from thyroview.render.colours import DRAWN, MEASURE, TEXT, Colour, heat_colours
+from thyroview.render.images import to_qimage
+
+DEFAULT_OPACITY = 0.5
+NOTICE = "Research software, not a medical device"
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Grey or RGB pixels as displayed. Reuse the object: it keeps its converted image."""
+
+    pixels: NDArray[np.uint8]
+
+    @cached_property
+    def image(self) -> QImage:
+        return to_qimage(self.pixels)
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    """H x W values in 0..1 over the whole frame. Reuse the object: it keeps its coloured image."""
+
+    values: NDArray[np.floating]
+
+    @cached_property
+    def image(self) -> QImage:
+        levels = np.linspace(0, 1, 256)
+        # Opacity rises from nothing without a step, so that no level of heat reads as a border.
+        table = np.column_stack([heat_colours(levels), (255 * levels**1.3).astype(np.uint8)])
+        indexes = (np.nan_to_num(self.values).clip(0, 1) * 255).astype(np.uint8)
+        return to_qimage(table.view(np.uint32)[indexes].view(np.uint8))
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """An outline or an open line."""
+
+    points: Points
+    colour: Colour = DRAWN
+    closed: bool = True
+    dashed: bool = False
+    selected: bool = False
+    filled: bool = False
+    point_colours: tuple[Colour, ...] = ()
+    """One for each point; replaces `colour` along the line."""
+    label: tuple[str, ...] = ()
+    """Lines of a plate that is placed beside the shape. The first is its title."""
+
+
+@dataclass(frozen=True, eq=False)
+class Handles:
+    points: Points
+    colour: Colour = DRAWN
+    active: int | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    """A hairline, such as a crosshair or a nodule's axis."""
+
+    start: Point
+    end: Point
+    colour: Colour = MEASURE
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Caliper:
+    start: Point
+    end: Point
+    label: str = ""
+    colour: Colour = MEASURE
+    selected: bool = False
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """An arrow."""
+
+    tail: Point
+    tip: Point
+    colour: Colour = MEASURE
+    selected: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    """Plain text, with its top-left corner at `position`."""
+
+    position: Point
+    text: str
+    colour: Colour = TEXT
+    selected: bool = False
+
+
+@dataclass(frozen=True)
+class LegendEntry:
+    """Says in words what a colour means."""
+
+    colour: Colour
+    text: str
+
+
+Item: TypeAlias = Heatmap | Shape | Handles | Line | Caliper | Pointer | Note | LegendEntry
+
+
+class Corners(NamedTuple):
+    top_left: tuple[str, ...] = ()
+    top_right: tuple[str, ...] = ()
+    bottom_left: tuple[str, ...] = ()
+    bottom_right: tuple[str, ...] = ()
+
+
+class EdgeLetters(NamedTuple):
+    """The patient's direction beyond each edge of the frame."""
+
+    left: str = ""
+    top: str = ""
+    right: str = ""
+    bottom: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    picture: Picture | None = None
+    items: tuple[Item, ...] = ()
+    opacity: float = DEFAULT_OPACITY
+    """Of masks and heatmaps, 0..1. Lines and text are always solid."""
+    corners: Corners = field(default_factory=Corners)
+    letters: EdgeLetters = field(default_factory=EdgeLetters)
+    mm_per_column: float | None = None
+    """Draws a scale bar."""
+    unreviewed: bool = False
+    notice: bool = False
+    """Says that this is research software."""

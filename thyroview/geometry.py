@@ -139,7 +139,7 @@ def mask_to_contours(mask: ArrayLike, level: float = 0.5) -> list[Points]:
     padded = np.pad(crop, 1, constant_values=min(0.0, 2 * level - 1))
     parts, offsets = contourpy.contour_generator(z=padded, fill_type="OuterOffset").filled(level, np.inf)[:2]
     contours = [
-        as_points(np.asarray(part)[: np.asarray(ends)[1] - 1] + (left - 1, top - 1))
+        as_points(np.asarray(part)[: np.asarray(ends)[1] - 1] + np.array([left - 1, top - 1]))
         for part, ends in zip(parts, offsets, strict=True)
     ]
     return sorted(contours, key=area, reverse=True)

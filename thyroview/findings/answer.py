@@ -1,0 +1,43 @@
+"""A model's finding as it is stored: a proposal until the clinician accepts it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from thyroview.analysis.result import Finding
+from thyroview.findings.exam import new_id
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """With an `outline_id` it is about that outline. Without, it proposes one or is about the whole frame."""
+
+    frame_key: str
+    finding: Finding
+    outline_id: str | None = None
+    accepted: bool = False
+    stale: bool = False
+    """Whether the outline has changed since the model saw it."""
+    in_report: bool = True
+    """Whether a report lists it, once it is accepted and while it is not stale."""
+    basis: str = ""
+    """A digest of the outlines that the model saw."""
+    section_keys: Mapping[int, str] = field(default_factory=dict)
+    """The frame key for each index of `finding.sections`: a series may reopen with other indices."""
+    id: str = field(default_factory=new_id)
+
+    @property
+    def plugin(self) -> str:
+        return self.finding.stamp.plugin
+
+    @property
+    def reportable(self) -> bool:
+        return self.accepted and self.in_report and not self.stale
+
+
+def compact(finding: Finding) -> Finding:
+    """Round the heatmap to the 256 levels that a screen shows, after which it packs many times smaller."""
+    if finding.heatmap is None:
+        return finding
+    return replace(finding, heatmap=np.rint(finding.heatmap.astype(np.float32) * 256) / np.float32(256))

@@ -1,0 +1,90 @@
+"""Records to JSON and back, led by their type annotations. Decoding runs no code from the data."""
+
+import base64
+import dataclasses
+import datetime
+import enum
+import functools
+import json
+import types
+import typing
+import zlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+def to_json(value: object) -> str:
+    return json.dumps(encode(value), separators=(",", ":"))
+
+
+def encode(value: Any) -> Any:
+    """Return `value` as plain lists, dictionaries, strings and numbers."""
+    if isinstance(value, enum.Enum):
+        return value.name
+    if dataclasses.is_dataclass(value):
+        fields = {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {"type": type(value).__name__, "fields": fields}
+    if isinstance(value, np.ndarray):
+        packed = base64.b64encode(zlib.compress(value.tobytes(), 1)).decode()
+        return {"dtype": value.dtype.str, "shape": list(value.shape), "data": packed}
+    if isinstance(value, Mapping):
+        return {"items": [[encode(key), encode(item)] for key, item in value.items()]}
+    if isinstance(value, frozenset):
+        return sorted(map(encode, value))
+    if isinstance(value, tuple | list):
+        return [encode(item) for item in value]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def decode(kind: type[T], data: Any) -> T:
+    """Undo `encode`. Raises KeyError, TypeError, ValueError or zlib.error on data of another shape."""
+    record = _decode(kind, data)
+    if not isinstance(record, kind):
+        raise TypeError(f"not a {kind.__name__}")
+    return record
+
+
+@functools.cache
+def _hints(kind: type) -> dict[str, Any]:
+    return typing.get_type_hints(kind)
+
+
+def _decode(hint: Any, data: Any) -> Any:
+    if data is None:
+        return None
+    if isinstance(data, dict) and "dtype" in data:
+        raw = zlib.decompress(base64.b64decode(data["data"]))
+        return np.frombuffer(raw, data["dtype"]).reshape(data["shape"])
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (types.UnionType, typing.Union):
+        if isinstance(data, dict) and "type" in data:
+            return _decode(
+                {getattr(option, "__name__", ""): option for option in arguments}[data["type"]], data
+            )
+        return _decode(arguments[0], data)
+    if isinstance(data, dict) and "items" in data:
+        return {_decode(arguments[0], key): _decode(arguments[1], item) for key, item in data["items"]}
+    if isinstance(data, dict):
+        hints = _hints(hint)
+        return hint(**{name: _decode(hints[name], item) for name, item in data["fields"].items()})
+    if isinstance(data, list):
+        return _decode_sequence(hint, data)
+    if isinstance(hint, enum.EnumMeta):
+        return hint[data]
+    return datetime.date.fromisoformat(data) if hint is datetime.date else data
+
+
+def _decode_sequence(hint: Any, data: list[Any]) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if hasattr(hint, "_fields"):
+        return hint(*map(_decode, _hints(hint).values(), data))
+    if origin is tuple and Ellipsis not in arguments:
+        return tuple(_decode(kind, item) for kind, item in zip(arguments, data, strict=True))
+    items = [_decode(arguments[0] if arguments else Any, item) for item in data]
+    return origin(items) if origin in (list, frozenset) else tuple(items)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QLinearGradient
 from thyroview.geometry import as_points
 from thyroview.render.colours import MUTED, TEXT, WARNING, Colour, heat_colours
 from thyroview.render.pen import Pen, line_height, plate_size, polygon, qcolour, text_width
-from thyroview.render.scene import NOTICE, Heatmap, LegendEntry, Scene
+from thyroview.render.scene import NOTICE, Heatmap, HotRegion, LegendEntry, Scene
 from thyroview.render.view import View
 
 HEAT_LEGEND = "Where the model looked, not a border"
@@ -43,8 +43,10 @@ def _block(pen: Pen, lines: tuple[str, ...], x: float, top: float, right_aligned
 
 def _letters(pen: Pen, scene: Scene, view: View) -> None:
     inset = _INSET * pen.scale
-    for letter, (across, down) in zip(scene.letters, [(0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)], strict=True):
-        if letter:
+    if scene.letters:
+        for letter, (across, down) in zip(
+            scene.letters, [(0, 0.5), (1, 0.5), (0.5, 0), (0.5, 1)], strict=True
+        ):
             x = inset + across * (view.width - 2 * inset - text_width(letter, pen.scale, True))
             top = inset + down * (view.height - 2 * inset - line_height(pen.scale))
             pen.text(x, top, letter, bold=True)
@@ -71,7 +73,7 @@ def legend_rows(scene: Scene) -> list[tuple[Colour | None, str]]:
     """Return each colour once with its words. None stands for the heatmap's range of colours."""
     entries = dict.fromkeys(item for item in scene.items if isinstance(item, LegendEntry))
     rows: list[tuple[Colour | None, str]] = [(entry.colour, entry.text) for entry in entries]
-    if scene.opacity > 0 and any(isinstance(item, Heatmap) for item in scene.items):
+    if scene.opacity > 0 and any(isinstance(item, Heatmap | HotRegion) for item in scene.items):
         rows.append((None, HEAT_LEGEND))
     return rows
 

@@ -7,12 +7,23 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QImage, QPainter
 
-from thyroview.geometry import Points, as_points
-from thyroview.render.colours import BACKGROUND, TEXT, Colour
+from thyroview.geometry import Points, as_points, perimeter, resample
+from thyroview.render.colours import BACKGROUND, MEASURE, TEXT, Colour
 from thyroview.render.images import ensure_application, to_rgb
 from thyroview.render.margins import paint_margins
 from thyroview.render.pen import Pen, plate_size, polygon, qcolour
-from thyroview.render.scene import Caliper, Handles, Heatmap, Line, Note, Picture, Pointer, Scene, Shape
+from thyroview.render.scene import (
+    Caliper,
+    Handles,
+    Heatmap,
+    HotRegion,
+    Line,
+    Note,
+    Picture,
+    Pointer,
+    Scene,
+    Shape,
+)
 from thyroview.render.view import View
 
 _MASK_OPACITY = 0.36
@@ -95,6 +106,8 @@ class _Marks:
             match item:
                 case Shape() if len(item.points):
                     self._shape(item)
+                case HotRegion():
+                    self._hot_region(item)
                 case Handles():
                     self._handles(item)
                 case Line():
@@ -133,6 +146,13 @@ class _Marks:
         self.taken.append(line.boundingRect())
         if shape.label:
             self.labels.append((line.boundingRect(), shape.label, shape.colour))
+
+    def _hot_region(self, region: HotRegion) -> None:
+        points, radius = self.view.to_device(region.points), 1.3 * self.pen.scale
+        count = min(round(perimeter(points) / (11 * self.pen.scale)) + 3, 400)
+        self.pen.fill(MEASURE, min(1.6 * self.scene.opacity, 1))
+        for x, y in resample(points, count).tolist():
+            self.pen.painter.drawEllipse(QPointF(x, y), radius, radius)
 
     def _handles(self, handles: Handles) -> None:
         self.pen.use(BACKGROUND, 1)

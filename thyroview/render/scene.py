@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QImage
 
 from thyroview.geometry import Point, Points
+from thyroview.imaging.plane import EdgeLetters
 from thyroview.render.colours import DRAWN, MEASURE, TEXT, Colour, heat_colours
 from thyroview.render.images import to_qimage
 
@@ -56,6 +57,13 @@ class Shape:
     """One for each point; replaces `colour` along the line."""
     label: tuple[str, ...] = ()
     """Lines of a plate that is placed beside the shape. The first is its title."""
+
+
+@dataclass(frozen=True, eq=False)
+class HotRegion:
+    """Where a model looked: a loose ring of dots, which cannot be taken for an outline."""
+
+    points: Points
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +120,7 @@ class LegendEntry:
     text: str
 
 
-Item: TypeAlias = Heatmap | Shape | Handles | Line | Caliper | Pointer | Note | LegendEntry
+Item: TypeAlias = Heatmap | HotRegion | Shape | Handles | Line | Caliper | Pointer | Note | LegendEntry
 
 
 class Corners(NamedTuple):
@@ -122,15 +130,6 @@ class Corners(NamedTuple):
     bottom_right: tuple[str, ...] = ()
 
 
-class EdgeLetters(NamedTuple):
-    """The patient's direction beyond each edge of the frame."""
-
-    left: str = ""
-    top: str = ""
-    right: str = ""
-    bottom: str = ""
-
-
 @dataclass(frozen=True, eq=False)
 class Scene:
     picture: Picture | None = None
@@ -138,7 +137,7 @@ class Scene:
     opacity: float = DEFAULT_OPACITY
     """Of masks and heatmaps, 0..1. Lines and text are always solid."""
     corners: Corners = field(default_factory=Corners)
-    letters: EdgeLetters = field(default_factory=EdgeLetters)
+    letters: EdgeLetters | None = None
     mm_per_column: float | None = None
     """Draws a scale bar."""
     unreviewed: bool = False

@@ -91,7 +91,7 @@ class Casebook(Reader):
         knots: ArrayLike | None = None,
         nodule_id: str | None = None,
     ) -> Outline:
-        """Outline a new nodule, or `nodule_id`. In a volume, it continues a nodule that it overlaps nearby."""
+        """Outline a new nodule, or `nodule_id`. In a volume, it continues one that it overlaps nearby."""
         with self.edit("Draw outline") as step:
             exam_id = self.register(series, frame).exam_id
             outline = self._shaped(series, frame, points, form, knots)

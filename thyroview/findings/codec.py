@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+ERRORS = (AttributeError, LookupError, TypeError, ValueError, zlib.error)
 
 
 def to_json(value: object) -> str:
@@ -43,7 +44,7 @@ def encode(value: Any) -> Any:
 
 
 def decode(kind: type[T], data: Any) -> T:
-    """Undo `encode`. Raises KeyError, TypeError, ValueError or zlib.error on data of another shape."""
+    """Undo `encode`. Raises one of `ERRORS` on data of another shape."""
     record = _decode(kind, data)
     if not isinstance(record, kind):
         raise TypeError(f"not a {kind.__name__}")

@@ -116,7 +116,7 @@ class Person:
 
 @dataclass(frozen=True)
 class Exam:
-    """One study. Exams that share a `patient_key` are one patient's. A `typed` one had no patient in a file."""
+    """One study. Exams that share a `patient_key` are one patient's. No file names a `typed` patient."""
 
     id: str
     patient_key: str

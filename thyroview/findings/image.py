@@ -1,5 +1,6 @@
 """What the store knows of an annotated image: its exam, its manual scale, and where it was last seen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,14 +30,22 @@ class Image:
     def calibrate(self, frame: Frame) -> Frame:
         return frame.with_calibration(self.manual_spacing) if self.manual_spacing else frame
 
-    def load(self) -> Frame:
-        """Read the frame, calibrated, from where it was last seen. Raises LoadError if it is not there."""
+    def locate(self, opened: Iterable[Series] = ()) -> tuple[Series, int]:
+        """Find the frame in the open series, or else where it was last seen. Raises LoadError."""
         from thyroview.imaging.loading import load
 
+        for series in opened:
+            if (index := series.index_of(self.id)) is not None:
+                return series, index
         for series in load(Path(self.path), self.modality) if self.path else ():
             if (index := series.index_of(self.id)) is not None:
-                return self.calibrate(series[index])
+                return series, index
         raise LoadError(f"{self.path or 'An image'}: the annotated image is no longer there; open it again")
+
+    def load(self, opened: Iterable[Series] = ()) -> Frame:
+        """Return the frame that `locate` finds, with its manual calibration."""
+        series, index = self.locate(opened)
+        return self.calibrate(series[index])
 
 
 def source_path(series: Series, index: int) -> str:
@@ -58,14 +67,17 @@ def stands_alone(series: Series) -> bool:
     return not _names_study(series) and series.kind is SeriesKind.STILLS and series.modality != "CT"
 
 
+def exam_id_of(series: Series, index: int) -> str:
+    if _names_study(series):
+        person = person_of(series)
+        return digest(series.study.uid or str(series.study.date), person.key or (person.id, person.name))
+    return digest(series.frame_key(index if stands_alone(series) else 0))
+
+
 def exam_of(series: Series, frame: Frame) -> Exam:
     """Return the exam as the files describe it. A plain picture is an exam of its own, and nobody's."""
-    person, study = person_of(series), series.study
-    if _names_study(series):
-        exam_id = digest(study.uid or str(study.date), person.key or (person.id, person.name))
-    else:
-        exam_id = digest(frame.key if stands_alone(series) else series.frame_key(0))
+    person, exam_id = person_of(series), exam_id_of(series, frame.index)
     typed = not (person.id or person.name)
     return Exam(
-        exam_id, person.key or exam_id, person, study.date, series.modality, series.patient.age, typed
+        exam_id, person.key or exam_id, person, series.study.date, series.modality, series.patient.age, typed
     )

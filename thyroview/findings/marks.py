@@ -28,7 +28,7 @@ class Form(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """One section of a nodule. Its size is stored with it, so a report needs no image from an earlier year."""
+    """One section of a nodule. Its size is stored too, so a report needs no earlier year's image."""
 
     frame_key: str
     nodule_id: str

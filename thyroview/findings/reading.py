@@ -11,7 +11,7 @@ from thyroview.findings.image import Image, exam_of, stands_alone
 from thyroview.findings.journal import Journal
 from thyroview.findings.marks import Arrow, Mark, Outline, Ruler, Text
 from thyroview.findings.sections import by_index
-from thyroview.findings.store import Store
+from thyroview.findings.store import FRAME_TABLES, Store
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series
 
@@ -80,10 +80,9 @@ class Reader(Journal):
     def marked_frames(self, series: Series) -> list[int]:
         """Return, ascending, the indices of the frames that bear a mark or an answer, or are key images."""
         images = self.images(series)
-        tables = ("outlines", "rulers", "arrows", "texts", "answers")
         query = " UNION ".join(
             f"SELECT frame_key FROM {table} WHERE frame_key IN (SELECT value FROM json_each(?1))"
-            for table in tables
+            for table in FRAME_TABLES
         )
         keys = json.dumps([image.id for image in images.values()])
         marked = {key for (key,) in self.store.execute(query, keys)}

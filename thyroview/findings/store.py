@@ -4,7 +4,6 @@ import functools
 import json
 import sqlite3
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -97,6 +96,9 @@ def _table(kind: type[Record]) -> str:
     return f"{kind.__name__.lower()}s"
 
 
+FRAME_TABLES = tuple(_table(kind) for kind, columns in COLUMNS.items() if "frame_key" in columns)
+
+
 def _schema() -> Iterator[str]:
     for kind, columns in COLUMNS.items():
         declared = [
@@ -182,10 +184,17 @@ class Store:
 
     def put(self, record: Record) -> None:
         names = ["id", *COLUMNS[type(record)]]
+        try:
+            body = codec.to_json(record)
+            self._decode(type(record), body)  # a plugin's odd value must not make its frame unreadable
+        except (TypeError, DamagedStoreError) as error:
+            raise StoreError(
+                f"This {type(record).__name__.lower()} holds a value that cannot be saved."
+            ) from error
         self.execute(
             f"INSERT OR REPLACE INTO {_table(type(record))} VALUES ({'?, ' * len(names)}?)",
             *(getattr(record, name) for name in names),
-            codec.to_json(record),
+            body,
         )
 
     def delete(self, record: Record) -> None:
@@ -214,5 +223,5 @@ class Store:
     def _parse(self, kind: type[Record], body: str) -> Any:
         try:
             return codec.decode(kind, json.loads(body))
-        except (KeyError, TypeError, ValueError, zlib.error) as error:
+        except codec.ERRORS as error:
             raise DamagedStoreError(f"{self.path} holds a damaged record. Restore a backup.") from error

@@ -25,7 +25,7 @@ _ECHOGENICITY_POINTS = {
 
 @dataclass(frozen=True)
 class Category:
-    """`level` runs from 1 to 5. It is None for a nodule that fits no row, and while something is `pending`."""
+    """`level` runs from 1 to 5. It is None where no row fits, and while something is `pending`."""
 
     system: System
     level: int | None = None

@@ -1,0 +1,1 @@
+"""Labelled cases: readers, twins and splits."""

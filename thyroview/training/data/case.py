@@ -1,0 +1,64 @@
+"""What every reader gives to recipes and to evaluation."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from thyroview.analysis.card import LabelKind
+from thyroview.errors import ThyroViewError
+from thyroview.geometry import Box, Points, bounding_box
+from thyroview.imaging.frame import Frame
+from thyroview.imaging.loading import load
+
+
+class DataError(ThyroViewError):
+    """A data set cannot be read or cannot serve. The message names the cause."""
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One nodule on a case's frame."""
+
+    outline: Points
+    label: str | None = None
+    traced: bool = True  # False where the data gives a box alone, and `outline` is the ellipse in it
+
+    @property
+    def box(self) -> Box:
+        return bounding_box(self.outline)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One frame. `name` and `patient` may identify a person: they stay out of cards and reports."""
+
+    name: str
+    load: Callable[[], Frame]
+    label: str | None = None
+    regions: tuple[Region, ...] = ()
+    patient: str | None = None
+    held_back: bool = False  # in the data set's own test part
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str  # printed in cards, so never a path
+    credit: str
+    label_kind: LabelKind
+    classes: tuple[str, ...]  # the negative class first; empty where nothing is labelled
+    cases: tuple[Case, ...]
+    left_out: tuple[str, ...] = ()  # each names a file and the cause
+
+    def summary(self) -> str:
+        """Say what was found and what was left out."""
+        counts = Counter(case.label or "unlabelled" for case in self.cases)
+        found = ", ".join(f"{count} {label}" for label, count in sorted(counts.items()))
+        marked = sum(bool(case.regions) for case in self.cases)
+        lines = [f"{self.name}: {len(self.cases)} images ({found}); {marked} with an outline or a box"]
+        return "\n".join([*lines, *(f"  left out: {reason}" for reason in self.left_out)])
+
+
+def first_frame(path: Path, modality: str | None = None) -> Frame:
+    """Open a file as the viewer would. With `functools.partial`, it serves as a case's `load`."""
+    return load(path, modality)[0][0]

@@ -1,0 +1,1 @@
+"""Network parts written with `keras.ops` alone, so that they train on any Keras back end."""

@@ -1,0 +1,142 @@
+"""Keras network to ONNX file, compared with the network it came from."""
+
+import contextlib
+import io
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnxruntime import quantization
+
+from thyroview.errors import ThyroViewError
+from thyroview.training.fit import Network, predict
+
+_FLOAT_TOLERANCE = 1e-3
+_INT8_TOLERANCE = 0.35
+
+
+class Precision(StrEnum):
+    FLOAT = "float32"
+    INT8 = "int8"  # weights and activations of convolutional networks, with ranges taken from examples
+    INT8_MATMUL = "int8-matmul"  # a transformer's matrix products, with ranges found at run time
+
+
+def export_onnx(
+    network: Network, path: Path, examples: Sequence[NDArray[Any]], precision: Precision
+) -> float:
+    """Write `network` to `path`, with float32 inputs of any batch size and the outputs in the network's order.
+
+    `examples` holds one array an input; give some 64 training samples for int8. Returns the file's largest
+    root-mean-square error relative to an output of the network, and refuses a file that strays too far.
+    """
+    examples = [np.asarray(example, np.float32) for example in examples]
+    few = [example[:4] for example in examples]
+    expected = predict(network, few)
+    with tempfile.TemporaryDirectory() as scratch:
+        converted = Path(scratch, "float.onnx")
+        _convert(network, converted)
+        error = _checked_error(converted, few, expected, _FLOAT_TOLERANCE)
+        if precision is Precision.FLOAT:
+            path.write_bytes(converted.read_bytes())
+            return error
+        _quantise(converted, path, examples, precision)
+    return _checked_error(path, few, expected, _INT8_TOLERANCE)
+
+
+def _convert(network: Network, path: Path) -> None:
+    import tensorflow as tf  # fitting alone runs without it
+    import tf2onnx
+
+    signature = [
+        tf.TensorSpec(x.shape, tf.float32, f"input_{number}") for number, x in enumerate(network.inputs)
+    ]
+
+    def run(*inputs: Any) -> list[Any]:
+        return list(tf.nest.flatten(network(tf.nest.pack_sequence_as(network.input, inputs), training=False)))
+
+    model, _ = tf2onnx.convert.from_function(tf.function(run), signature, opset=17)
+    onnx.save(model, path)
+    # Folding batch norm and padding into the convolutions must come before quantising them.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+
+class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, names: Sequence[str], examples: Sequence[NDArray[np.float32]]) -> None:
+        self._feeds: Iterator[dict[str, NDArray[np.float32]]] = (
+            {name: array[None] for name, array in zip(names, sample, strict=True)}
+            for sample in zip(*examples, strict=True)
+        )
+
+    def get_next(self) -> dict[str, NDArray[np.float32]] | None:
+        return next(self._feeds, None)
+
+
+def _quantise(
+    source: Path, path: Path, examples: Sequence[NDArray[np.float32]], precision: Precision
+) -> None:
+    # Seven-bit weights (`reduce_range`) cannot overflow on processors without VNNI, so all give the same answer.
+    common = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
+    graph = onnx.load(source).graph
+    logging.disable(logging.WARNING)  # the quantiser advises preprocessing that `_convert` has done
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            if precision is Precision.INT8_MATMUL:
+                quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
+                return
+            quantization.quantize_static(
+                source,
+                path,
+                _Examples([x.name for x in graph.input], examples),
+                activation_type=quantization.QuantType.QUInt8,
+                nodes_to_exclude=_heads(graph),
+                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+                **common,
+            )
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _heads(graph: onnx.GraphProto) -> list[str]:
+    """Name the nodes that stay in float: each output's small last layers, so that a score is not cut into 256 steps."""
+    sizes = {weights.name: int(np.prod(weights.dims)) for weights in graph.initializer}
+    producers = {output: node for node in graph.node for output in node.output}
+    heads: set[str] = set()
+    waiting = [output.name for output in graph.output]
+    while waiting:
+        node = producers.get(waiting.pop())
+        if node is None or node.name in heads or node.op_type == "Relu":
+            continue
+        weighted = node.op_type in ("Conv", "Gemm", "MatMul")
+        if not weighted or sizes.get(node.input[1], 0) < 20_000:
+            heads.add(node.name)
+        if not weighted:
+            waiting.extend(node.input)
+    return sorted(heads)
+
+
+def _checked_error(
+    path: Path, inputs: Sequence[NDArray[np.float32]], expected: Sequence[NDArray[Any]], tolerance: float
+) -> float:
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    outputs = session.run(
+        None, {x.name: array for x, array in zip(session.get_inputs(), inputs, strict=True)}
+    )
+    error = max(
+        float(np.sqrt(np.mean((got - wanted) ** 2) / max(np.mean(wanted**2), 1.0)))
+        for got, wanted in zip(outputs, expected, strict=True)
+    )
+    if not error <= tolerance:
+        raise ThyroViewError(
+            f"The ONNX export differs from the Keras network by {error:.2%}, and was not kept."
+        )
+    return error

@@ -42,7 +42,7 @@ class NewFile:
 
 @contextmanager
 def new_file(path: Path, *, replace: bool = False) -> Iterator[NewFile]:
-    """Move a finished draft to `path`, or to "name-2", "name-3"... if that is taken and not to be replaced."""
+    """Move a finished draft to `path`, or to "name-2", "name-3"... if that is taken and must stay."""
     file = NewFile(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -203,7 +203,7 @@ def _optimiser(schedule: Schedule, steps: int) -> Any:
     if schedule.optimiser == "sgd":
         optimiser = keras.optimizers.SGD(rate, momentum=0.9, **common)
     else:
-        optimiser = _AdamW(rate, **common)
+        optimiser = _AdamW(rate, name="adamw", **common)
         optimiser.backbone_rate = schedule.backbone_rate
     optimiser.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "positions"])
     return optimiser

@@ -1,0 +1,1 @@
+"""Simulated neck CT: anatomy, nodules and scanner noise, for training and the demo."""

@@ -2,9 +2,11 @@
 
 MAX_FRAME_PIXELS = 100_000_000
 MAX_FRAMES = 100_000
+MAX_FRAGMENTS = 2_000_000
+MAX_HEADER_BYTES = 256 << 20
 MAX_FILES = 200_000
 MAX_UNPACKED_BYTES = 4 << 30
-"""For what must be held in memory whole: a volume, a deflated DICOM file or a ZIP inside a ZIP."""
+"""For what must be unpacked whole: a volume, a deflated DICOM file or one member of a ZIP."""
 MAX_ZIP_BYTES = 64 << 30
 MAX_ZIP_NESTING = 3
 FRAME_CACHE_BYTES = 384 << 20
@@ -21,6 +23,6 @@ def check_size(width: int, height: int, frames: int = 1) -> None:
 
 
 def check_unpacked(size: int) -> None:
-    """Raise ValueError for something too large to hold in memory."""
+    """Raise ValueError for something too large to unpack whole."""
     if size > MAX_UNPACKED_BYTES:
         raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB")

@@ -1,27 +1,71 @@
-"""Where a file's bytes are: on disk, or inside a ZIP, which is read in place and never unpacked to disk."""
+"""Where a file's bytes are: on disk, or inside a ZIP. No member of a ZIP is ever given a name on disk."""
 
 import io
+import shutil
+import tempfile
 import threading
+import weakref
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from thyroview.errors import LoadError
-from thyroview.imaging import limits
+from thyroview.imaging import identity, limits
 
-_SMALL_MEMBER_BYTES = 16 << 20
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+_SMALL_MEMBER_BYTES = 4 << 20
+_SPILLS_KEPT = 4
 
 
-@dataclass(eq=False)
+class _Spill:
+    """A large member, unpacked for random access into a nameless file that cannot outlive this process."""
+
+    def __init__(self, member: IO[bytes]) -> None:
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115
+        self.lock = threading.Lock()
+        weakref.finalize(self, self.file.close)
+        shutil.copyfileobj(member, self.file, 1 << 20)
+        self.size = self.file.tell()
+
+
+class _SpillReader(io.RawIOBase):
+    """One reader's own position in a spill."""
+
+    def __init__(self, spill: _Spill) -> None:
+        self._spill, self._position = spill, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = max(offset + (0, self._position, self._spill.size)[whence], 0)
+        return self._position
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        with self._spill.lock:
+            self._spill.file.seek(self._position)
+            count = self._spill.file.readinto(buffer)
+        self._position += count
+        return count
+
+
 class Archive:
     """A ZIP, kept open while any of its members is in use. Another process opens it anew."""
 
-    location: "Location"
-    _zip: zipfile.ZipFile | None = field(default=None, repr=False)
-    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
+    def __init__(self, location: "Location") -> None:
+        self.location = location
+        self._zip: zipfile.ZipFile | None = None
+        self._spills: dict[int, _Spill] = {}
+        self._lock = threading.RLock()
 
     def __reduce__(self) -> tuple[type["Archive"], tuple["Location"]]:
         return Archive, (self.location,)
@@ -30,12 +74,35 @@ class Archive:
         """Return the open ZIP."""
         with self._lock:
             if self._zip is None:
-                self.location.check_unchanged()
-                nested = self.location.archive is not None
-                self._zip = zipfile.ZipFile(
-                    io.BytesIO(self.location.read()) if nested else self.location.path
-                )
+                stream = self.location.open()
+                weakref.finalize(self, stream.close)
+                try:
+                    self._zip = zipfile.ZipFile(stream)
+                except zipfile.BadZipFile:
+                    raise ValueError("the ZIP is damaged or cut short") from None
             return self._zip
+
+    def open(self, number: int, skim: bool) -> IO[bytes]:
+        """Return a stream of one member."""
+        contents = self.contents()
+        entry = contents.infolist()[number]
+        if entry.flag_bits & 1:
+            raise ValueError("it is protected by a password; unpack the ZIP first")
+        if skim:
+            return contents.open(entry)
+        limits.check_unpacked(entry.file_size)
+        if entry.file_size <= _SMALL_MEMBER_BYTES:
+            with contents.open(entry) as member:
+                return io.BytesIO(member.read(entry.file_size))
+        with self._lock:
+            spill = self._spills.pop(number, None)
+            if spill is None:
+                with contents.open(entry) as member:
+                    spill = _Spill(member)
+            self._spills[number] = spill
+            if len(self._spills) > _SPILLS_KEPT:
+                del self._spills[next(iter(self._spills))]
+        return io.BufferedReader(_SpillReader(spill))
 
 
 @dataclass(frozen=True)
@@ -61,48 +128,50 @@ class Location:
     @property
     def name(self) -> str:
         """The file's own name."""
-        return Path(str(self)).name
+        return self.member.rpartition("/")[2] if self.archive else self.path.name
 
-    def check_unchanged(self) -> None:
-        """Refuse a file that was replaced, whose pixels could be another patient's."""
-        if self.archive is None:
-            status = self.path.stat()
-            if (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns):
-                raise ValueError("it has changed since it was opened; open it again")
+    @property
+    def folder(self) -> str:
+        """The path of the folder that holds the file, leading through any ZIP."""
+        return str(Path(str(self)).parent)
 
-    def open(self) -> IO[bytes]:
-        """Return a seekable stream of the file."""
-        if self.archive is None:
-            self.check_unchanged()
-            return self.path.open("rb")
-        contents = self.archive.contents()
-        entry = contents.infolist()[self.member_number]
-        if entry.flag_bits & 1:
-            raise ValueError("it is protected by a password; unpack the ZIP first")
-        if self.size > _SMALL_MEMBER_BYTES:
-            return contents.open(entry)
-        # Seeking back in a packed member would unpack it again from its start.
-        with contents.open(entry) as stream:
-            return io.BytesIO(stream.read(self.size))
+    @cached_property
+    def digest(self) -> str:
+        """A digest of the whole file."""
+        with self.open(skim=True) as stream:
+            return identity.content_of_file(stream)
+
+    def open(self, skim: bool = False) -> IO[bytes]:
+        """Return a seekable stream. With `skim`, a ZIP's member opens at once but is slow to seek back in."""
+        if self.archive:
+            return self.archive.open(self.member_number, skim)
+        status = self.path.stat()
+        if (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns):
+            # Its pixels could now be another patient's.
+            raise ValueError("it has changed since it was opened; open it again")
+        return self.path.open("rb")
 
     def read(self) -> bytes:
         """Return the whole file."""
         limits.check_unpacked(self.size)
-        with self.open() as stream:
+        with self.open(skim=True) as stream:
             return stream.read(self.size)
 
-    @contextmanager
-    def blamed(self, part: str = "") -> Iterator[None]:
-        """Turn any failure into a LoadError that names this file; parsers raise every kind of exception."""
-        try:
-            yield
-        except LoadError:
-            raise
-        except Exception as error:
-            raise LoadError(f"{self}{part}: {cause_of(error)}") from error
+
+@contextmanager
+def blamed(name: object) -> Iterator[None]:
+    """Turn any failure into a LoadError that starts with `name`; parsers raise every kind of exception."""
+    try:
+        yield
+    except LoadError:
+        raise
+    except Exception as error:
+        raise LoadError(f"{name}: {cause_of(error)}") from error
 
 
 def cause_of(error: Exception) -> str:
-    """Return an error's own words, on one line."""
-    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
-    return " ".join(text.split())[:300] or f"it is damaged ({type(error).__name__})"
+    """Return why a file did not open, on one line."""
+    text = " ".join(str(error.strerror if isinstance(error, OSError) and error.strerror else error).split())
+    if text and (type(error) is ValueError or isinstance(error, OSError)):
+        return text[:300]
+    return f"it is damaged ({text[:300] or type(error).__name__})"

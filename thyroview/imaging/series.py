@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -15,6 +15,7 @@ from thyroview.imaging import identity
 from thyroview.imaging.cache import FrameCache
 from thyroview.imaging.calibration import Calibration
 from thyroview.imaging.frame import Frame
+from thyroview.imaging.location import blamed
 from thyroview.imaging.plane import Plane
 from thyroview.imaging.source import FrameRef, MemorySource
 from thyroview.imaging.study import Patient, Study
@@ -104,7 +105,7 @@ class Series(Sequence[Frame]):
             return
         from concurrent.futures import Future, ThreadPoolExecutor
 
-        pool = ThreadPoolExecutor(_THREADS, "decode")
+        pool = ThreadPoolExecutor(1 if self.refs[0].source.reads_in_order else _THREADS, "decode")
         ahead: deque[Future[list[Frame | ThyroViewError]]] = deque()
         starts = iter(range(0, len(self), _BATCH))
         try:
@@ -124,6 +125,15 @@ class Series(Sequence[Frame]):
     def patient_name(self) -> str:
         """The name as DICOM writes it; empty for a plain picture."""
         return self.patient.name
+
+    @property
+    def is_plain_picture(self) -> bool:
+        """Whether the files state no modality, so that the user may choose it."""
+        return not self.refs[0].source.states_modality
+
+    def with_modality(self, modality: str) -> "Series":
+        """Return the same frames, under the same keys, as another modality."""
+        return replace(self, modality=modality)
 
     @cached_property
     def key(self) -> str:
@@ -184,7 +194,7 @@ class Series(Sequence[Frame]):
 
     def _blamed(self, index: int) -> AbstractContextManager[None]:
         location, number = self.refs[index].source.location, self.frame_number(index)
-        return location.blamed(f", frame {number}" if number else "") if location else nullcontext()
+        return blamed(f"{location}, frame {number}" if number else location)
 
     def _decode(self, index: int) -> Frame:
         source, number = self.refs[index]

@@ -18,10 +18,28 @@ class NotAnImage(Exception):
 
 
 class Source(ABC):
-    """A file whose frames, numbered from 0, decode on demand from any thread. It pickles without them."""
+    """A file whose frames, numbered from 0, decode on demand from any thread. It pickles without them.
+
+    Attributes:
+        whole_frames: Below `frame_count` in a file that is cut short.
+        reads_in_order: Whether frames come from one decoder, so that more threads only slow it.
+    """
 
     location: Location | None = None
     frame_count: int = 1
+    whole_frames: int = 1
+    frame_times_ms: tuple[float, ...] | None = None
+    reads_in_order: bool = False
+    states_modality: bool = False
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know of this file."""
+        if self.whole_frames == self.frame_count:
+            return ()
+        return (
+            f"The file is cut short: only {self.whole_frames} of its {self.frame_count} frames are there.",
+        )
 
     @abstractmethod
     def frame(self, number: int) -> Frame:

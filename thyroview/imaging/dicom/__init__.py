@@ -1,0 +1,1 @@
+"""DICOM files: headers, pixel data, scale and grouping into series."""

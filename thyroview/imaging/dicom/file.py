@@ -1,0 +1,208 @@
+"""One DICOM image file."""
+
+import io
+from typing import IO, TYPE_CHECKING
+
+from pydicom import Dataset, FileMetaDataset
+from pydicom.config import IGNORE
+from pydicom.tag import BaseTag
+from pydicom.uid import UID
+
+from thyroview.imaging import identity, jpeg, limits
+from thyroview.imaging.calibration import Calibration
+from thyroview.imaging.dicom import codecs, details
+from thyroview.imaging.dicom.colour import Palette
+from thyroview.imaging.dicom.header import Header, ParsedFile, inflate, parse
+from thyroview.imaging.dicom.layout import Layout, Span, fragments_by_frame
+from thyroview.imaging.frame import Frame
+from thyroview.imaging.location import Location
+from thyroview.imaging.plane import Plane
+from thyroview.imaging.source import NotAnImage, Source
+from thyroview.imaging.window import Pixels
+
+if TYPE_CHECKING:
+    from thyroview.imaging.video import Clip
+
+_CUT_SHORT = "the file is cut short"
+_PADDING_BYTES = 256
+
+
+class DicomFile(Source):
+    """The header's essentials, and where each frame's bytes lie."""
+
+    location: Location
+    states_modality = True
+
+    def __init__(self, location: Location, stream: IO[bytes], parsed: ParsedFile) -> None:
+        header = parsed.header
+        self.sop_class = header.text("SOPClassUID") or parsed.meta.text("MediaStorageSOPClassUID")
+        if parsed.pixels is None:
+            raise _no_pixels(header, self.sop_class)
+        self.location = location
+        self.layout = Layout.of(parsed, parsed.pixels)
+        self.frame_count = self.layout.frames
+        self.patient = details.patient_of(header)
+        self.study = details.study_of(header)
+        self.modality = header.text("Modality").upper()
+        self.series_uid = header.text("SeriesInstanceUID")
+        self.series_number = header.integer("SeriesNumber") if header.numbers("SeriesNumber") else None
+        self.description = header.text("SeriesDescription") or header.text("ProtocolName")
+        self.instance_uid = header.text("SOPInstanceUID")
+        self.instance_number = header.integer("InstanceNumber")
+        self.acquisition = details.acquisition_of(header)
+        self.frame_times_ms = details.frame_times_ms(header, self.frame_count)
+        self._details = details.frame_details(header, self.layout)
+        is_indexed = self.layout.photometric.startswith("PALETTE") and self.layout.samples == 1
+        self._palette = Palette.of(header, parsed.little_endian) if is_indexed else None
+        self._offset, self._inflate_from = parsed.pixels.offset, parsed.inflate_from
+        self._inflated: bytes | None = None
+        self._contents: dict[int, str] = {}
+        self._fragments: list[tuple[Span, ...]] = []
+        self._clip: Clip | None = None
+        if self.layout.encapsulated:
+            self._find_fragments(stream)
+        else:
+            self._measure_native(parsed.pixels.length)
+        if not self.whole_frames:
+            raise ValueError(_CUT_SHORT)
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_inflated": None}
+
+    def details(self, number: int) -> details.FrameDetails:
+        """Return one frame's attributes."""
+        return self._details[number if len(self._details) > 1 else 0]
+
+    def frame(self, number: int) -> Frame:
+        own = self.details(number)
+        pixels = self._clip_frame(self._clip, number) if self._clip else self._decode(number)
+        return Frame(
+            pixels,
+            self.key(number),
+            self.modality,
+            number,
+            own.calibration,
+            own.pixel_aspect,
+            own.window if pixels.ndim == 2 else None,
+            self.layout.photometric == "MONOCHROME1",
+            own.plane,
+            self.acquisition,
+        )
+
+    def label(self, number: int) -> str:
+        plane = self.plane(number)
+        place = [round(100 * part) for part in plane.origin] if plane else ""
+        return identity.label_of(self.patient.id, self.patient.name, self.instance_uid, number, place)
+
+    def content(self, number: int) -> str:
+        if self._clip:
+            return self._clip.content()
+        if number not in self._contents:
+            self._contents[number] = identity.content_of(self._bytes(number))
+        return self._contents[number]
+
+    def calibration(self, number: int) -> Calibration:
+        return self.details(number).calibration
+
+    def plane(self, number: int) -> Plane | None:
+        return self.details(number).plane
+
+    def dataset(self) -> Dataset:
+        with self.location.open(skim=True) as stream:
+            parsed = parse(stream)
+        dataset = Dataset({BaseTag(tag): element for tag, element in parsed.header.elements.items()})
+        dataset.set_original_encoding(parsed.implicit_vr, parsed.little_endian, parsed.header.encodings())
+        dataset.file_meta = FileMetaDataset(
+            {BaseTag(tag): value for tag, value in parsed.meta.elements.items()}
+        )
+        dataset.file_meta.TransferSyntaxUID = UID(parsed.syntax, IGNORE)
+        return dataset
+
+    def _measure_native(self, length: int) -> None:
+        needed = sum(self.layout.native_span(self.frame_count - 1))
+        # Pixel data of the wrong length means a wrong size in the header, which would shear the picture.
+        spare = length - needed
+        if spare < 0 or (spare > _PADDING_BYTES and spare * 8 % self.layout.frame_bits > _PADDING_BYTES * 8):
+            short = "is cut short" if spare < 0 else "is too long"
+            size = f"{self.layout.columns} x {self.layout.rows} x {self.frame_count}"
+            raise ValueError(f"its pixel data {short} for the {size} pixels that its header states")
+        if self._inflate_from is None:
+            present = max(self.location.size - self._offset, 0)
+            self.whole_frames = min(present * 8 // self.layout.frame_bits, self.frame_count)
+        else:
+            limits.check_unpacked(self._offset + needed)
+            self.whole_frames = self.frame_count
+
+    def _find_fragments(self, stream: IO[bytes]) -> None:
+        is_video = codecs.is_video(self.layout.syntax)
+        frames = 1 if is_video else self.frame_count
+        self._fragments = fragments_by_frame(stream, self._offset, self.location.size, frames)
+        self.whole_frames = len(self._fragments)
+        if is_video and self._fragments:
+            from thyroview.imaging.video import Clip
+
+            self._clip = Clip(self._open_video)
+            self.whole_frames = min(self._clip.whole_frames, self.frame_count)
+            self.frame_times_ms = self.frame_times_ms or self._clip.frame_times_ms(self.frame_count)
+            self.reads_in_order = True
+        elif frames == self.whole_frames == 1 and self.layout.syntax != codecs.RLE:
+            offset, length = self._fragments[0][-1]
+            stream.seek(offset + max(length - 16, 0))
+            if jpeg.END not in stream.read(min(length, 16)):
+                self._decode(0)  # Probably cut short: better said now than when it is shown.
+
+    def _open_video(self) -> IO[bytes]:
+        return io.BytesIO(self._bytes(0))
+
+    def _clip_frame(self, clip: "Clip", number: int) -> Pixels:
+        pixels, rows, columns = clip.pixels(number), self.layout.rows, self.layout.columns
+        # Video codecs pad a picture to whole blocks of 16.
+        if not (0 <= pixels.shape[0] - rows < 16 and 0 <= pixels.shape[1] - columns < 16):
+            raise ValueError(f"its video is not the {columns} x {rows} pixels that its header states")
+        return pixels[:rows, :columns].copy()
+
+    def _decode(self, number: int) -> Pixels:
+        data = self._bytes(number)
+        if number not in self._contents:
+            self._contents[number] = identity.content_of(data)
+        samples = codecs.decode(data, self.layout, number)
+        if samples.ndim == 3:
+            return samples
+        if self._palette:
+            return self._palette.apply(samples)
+        rescale = self.details(number).rescale
+        return rescale.apply(samples) if rescale else samples
+
+    def _bytes(self, number: int) -> bytes:
+        if number >= self.whole_frames:
+            raise ValueError(_CUT_SHORT)
+        if self._fragments:
+            spans = self._fragments[number]
+        else:
+            start, length = self.layout.native_span(number)
+            spans = ((self._offset + start, length),)
+        pieces = []
+        with self._open() as stream:
+            for offset, length in spans:
+                stream.seek(offset)
+                pieces.append(stream.read(length))
+                if len(pieces[-1]) < length:
+                    raise ValueError(_CUT_SHORT)
+        return b"".join(pieces)
+
+    def _open(self) -> IO[bytes]:
+        if self._inflate_from is None:
+            return self.location.open()
+        end = self._offset + sum(self.layout.native_span(self.frame_count - 1))
+        body = self._inflated or inflate(self.location.read()[self._inflate_from :], end)
+        if self.frame_count > 1:
+            self._inflated = body
+        return io.BytesIO(body)
+
+
+def _no_pixels(header: Header, sop_class: str) -> Exception:
+    name = UID(sop_class, IGNORE).name
+    is_known = name != sop_class
+    if "Image Storage" in name or (not is_known and ("Rows" in header or "Modality" not in header)):
+        return ValueError("the file is cut short, or its pixel data was removed")
+    return NotAnImage(f"DICOM without an image ({name.removesuffix(' Storage') if is_known else 'private'})")

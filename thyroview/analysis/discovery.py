@@ -6,6 +6,7 @@ import importlib.util
 import shutil
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -17,9 +18,11 @@ from thyroview.analysis.card import CARD_FILE, LabelKind, ModelCard, read_card
 from thyroview.analysis.errors import ModelError, PluginError, one_line
 from thyroview.analysis.manifest import Manifest, read_manifest
 from thyroview.analysis.model import Model, load_model
+from thyroview.analysis.request import Request
 from thyroview.home import user_folder
 
 ENTRY_POINT_GROUP = "thyroview.plugins"
+_USER_PREFIX = "thyroview_user_plugin_"
 DEFAULT_PLUGINS = {"US": "nodule-us", "CT": "nodule-ct"}
 
 
@@ -47,6 +50,14 @@ class Plugin:
             sys.modules[self.package] = importlib.util.module_from_spec(spec)
         return import_module(f"{self.package}.{name}")
 
+    def analyzer(self) -> Callable[[Request, Model], object]:
+        """Return the `analyze` function of the package's plugin.py."""
+        try:
+            function: Callable[[Request, Model], object] = self.module("plugin").analyze
+        except (Exception, SystemExit) as error:
+            raise PluginError(f"the plugin {self.name} is broken: {one_line(error)}") from error
+        return function
+
     def model(self, choice: str | Path | None = None) -> Model:
         """Load a model folder, an installed model by its folder's name, or by default the shipped one."""
         folder = model_folder(choice) if choice else self.shipped_model
@@ -56,7 +67,7 @@ class Plugin:
                 raise ModelError(f"{model.card.name} is a model for {model.card.plugin}, not for {self.name}")
             return model
         if not (classes := self.manifest.classes):
-            raise ModelError(f"{self.name} comes without a model: give it a model folder")
+            raise ModelError(f"{self.name} comes without a model: name one with --model, or install one")
         return Model(
             ModelCard(plugin=self.name, name=self.manifest.title, classes=classes, label_kind=LabelKind.NONE)
         )
@@ -80,9 +91,6 @@ class Catalogue:
 class InstalledModel:
     folder: Path
     card: ModelCard
-
-
-_USER_PREFIX = "thyroview_user_plugin_"
 
 
 def plugins_folder() -> Path:

@@ -10,8 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from thyroview.analysis.errors import one_line
-from thyroview.analysis.providers import Gpu, Session, cpu_session
+from thyroview.analysis.providers import Gpu, Session, cpu_session, plain_words
 from thyroview.settings import SettingsError, load_settings, save_settings
 
 Feed = Mapping[str, NDArray[Any]]
@@ -116,7 +115,7 @@ def checked_session(gpu: Gpu, content: bytes, feed: Feed, key: str, threads: int
             session = gpu.session(content)
             gap = difference(session.run(None, feed), cpu_session(content, threads).run(None, feed))
         except Exception as error:
-            raise GpuFailure(one_line(error)) from None
+            raise GpuFailure(plain_words(error)) from None
     if not gap <= TOLERANCE:
         raise GpuFailure(f"its numbers differ from the CPU's by {gap:.2g}")
     return session

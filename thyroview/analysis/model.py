@@ -85,6 +85,11 @@ class Model:
             )
         return content
 
+    def verify(self) -> None:
+        """Raise `ModelError` unless every network's file is the one that the card describes."""
+        for name in self.card.networks:
+            self.network_bytes(name)
+
     def network(self, name: str) -> "Network":
         """Return the network in `<name>.onnx`, loaded at first use. Call it with arrays."""
         with self._loading:
@@ -116,7 +121,7 @@ class Model:
             raise ModelError(f"{self.card.name} gave the score {score}, which is not within 0..1")
         score = self.adapted(min(max(score, 0.0), 1.0), details.get("features"))
         if self.card.head and not self.card.head.keeps_meaning:
-            details.update({"heatmap": None, "hot_regions": (), "panels": (), "spread": None})
+            details.update({"heatmap": None, "hot_regions": (), "panels": (), "values": ()})
         band = Band.INDETERMINATE if unstable else self.card.band(score)
         return Finding(score, self.card.label(score), band, self.stamp, **details)
 

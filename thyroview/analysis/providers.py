@@ -1,6 +1,6 @@
 """ONNX Runtime sessions on the CPU and on the GPU that this machine has."""
 
-import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,12 +11,15 @@ Session = Any
 """An `onnxruntime.InferenceSession`."""
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _FATAL_ONLY = 4  # Failures reach us as exceptions; the log would print them again, in colour.
+_PREAMBLE = re.compile(r"^.*(\[ONNXRuntimeError\] : \d+ : \w+ : |\.(cc|h):\d+ .*?\)( const)? |was false\. )")
 
 ort.set_default_logger_severity(_FATAL_ONLY)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def plain_words(error: Exception) -> str:
+    """Return the runtime's message without the C++ files and signatures that come before its cause."""
+    text = " ".join(str(error).split())
+    return _PREAMBLE.sub("", text)[:300] or type(error).__name__
 
 
 def _options(threads: int) -> Any:

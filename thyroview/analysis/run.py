@@ -77,10 +77,15 @@ def analyze(
             tally.add(ask(frame, report=lambda *_: progress(tally.frames, len(target))))
         progress(len(target), len(target))
         result = tally.result()
-    networks = loaded.networks.values()
+    ordered = sorted(result.findings, key=lambda finding: -finding.confidence)
+    return with_device(replace(result, findings=ordered), loaded)
+
+
+def with_device(result: Result, model: Model) -> Result:
+    """Return the result with where the model's networks run."""
+    networks = list(model.networks.values())
     return replace(
         result,
-        findings=sorted(result.findings, key=lambda finding: -finding.confidence),
         device=" and ".join(sorted({network.device for network in networks})) or "CPU",
         device_notice=next((network.notice for network in networks if network.notice), ""),
     )
@@ -110,7 +115,7 @@ def _ask(plugin: Plugin, model: Model, request: Request) -> Result:
         series = Series.from_frames([request.frame])
         request = replace(request, frame=series[0], series=series)
     try:
-        result = checked_result(plugin.module("plugin").analyze(request, model), request)
+        result = checked_result(plugin.analyzer()(request, model), request)
     except ThyroViewError:
         raise
     except (Exception, SystemExit) as error:

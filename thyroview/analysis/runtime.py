@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from thyroview.analysis import gpu_trial
-from thyroview.analysis.errors import ModelError, one_line
+from thyroview.analysis.cores import usable_cores
+from thyroview.analysis.errors import ModelError
 from thyroview.analysis.gpu_trial import Feed, GpuFailure, Trial
 from thyroview.analysis.preferences import AnalysisSettings, Device
-from thyroview.analysis.providers import Gpu, Session, cpu_session, find_gpus, usable_cores
+from thyroview.analysis.providers import Gpu, Session, cpu_session, find_gpus, plain_words
 from thyroview.settings import load_settings
 
 Array = NDArray[Any]
@@ -57,7 +58,7 @@ class Network:
         try:
             self._cpu = cpu_session(content, self._threads)
         except Exception as error:
-            raise ModelError(f"{name}.onnx does not load: {one_line(error)}") from None
+            raise ModelError(f"{name}.onnx does not load: {plain_words(error)}") from None
         self.inputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_inputs())
         self.outputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_outputs())
 
@@ -81,7 +82,7 @@ class Network:
         try:
             return tuple(self._cpu.run(None, feed))
         except Exception as error:
-            raise ModelError(f"{self.name}.onnx does not run on this input: {one_line(error)}") from None
+            raise ModelError(f"{self.name}.onnx does not run on this input: {plain_words(error)}") from None
 
     def _run_on_gpu(self, session: Session, feed: Feed) -> tuple[Array, ...] | None:
         try:
@@ -90,7 +91,7 @@ class Network:
                 return outputs
             cause = "it gave values that are not numbers"
         except Exception as error:
-            cause = one_line(error)
+            cause = plain_words(error)
         self._run_on_cpu(feed)
         self._fall_back(self.device, cause)
         return None
@@ -121,6 +122,6 @@ class Network:
             try:
                 self.trial = Trial(gpu_trial.best_ms(self._cpu, feed), gpu_trial.best_ms(session, feed))
             except Exception as error:
-                raise GpuFailure(one_line(error)) from None
+                raise GpuFailure(plain_words(error)) from None
             gpu_trial.remember(key, self.trial)
         return None if automatic and self.trial.cpu_wins else session

@@ -3,19 +3,22 @@
 from pathlib import Path
 
 from thyroview.analysis.discovery import find_plugin
+from thyroview.analysis.request import Progress, ignore_progress
 from thyroview.analysis.result import Result
-from thyroview.analysis.run import analyze
+from thyroview.analysis.run import analyze, with_device
 from thyroview.imaging.frame import Frame
+from thyroview.simulation.ultrasound import simulate_frame
 
 
-def warm_up(plugin: str, model: str | Path | None = None) -> Result:
-    """Run a plugin on a simulated frame, and return an empty result that names the device."""
+def warm_up(plugin: str, model: str | Path | None = None, progress: Progress = ignore_progress) -> Result:
+    """Load a plugin, let it score a simulated nodule if it reads ultrasound, and name the device."""
     found = find_plugin(plugin)
     loaded = found.model(model)
-    for name in loaded.card.networks:
+    for done, name in enumerate(loaded.card.networks):
+        progress(done, len(loaded.card.networks) + 1)
         loaded.network(name)
-    import numpy as np
-
-    frame = Frame.from_array(np.full((256, 256), 90, np.uint8), found.manifest.modalities[0])
-    result = analyze(frame, plugin, box=(80, 80, 160, 160), model=model)
-    return Result(device=result.device, device_notice=result.device_notice)
+    found.analyzer()
+    if "US" in found.manifest.modalities:
+        scan = simulate_frame(0, nodules=1, shape=(256, 320))
+        analyze(Frame.from_array(scan.pixels), plugin, contour=scan.nodules[0], model=model)
+    return with_device(Result(), loaded)

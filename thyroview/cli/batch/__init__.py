@@ -1,0 +1,1 @@
+"""`thyroview analyze` over an archive: on all cores, past bad files, and resumable."""

@@ -26,11 +26,13 @@ class Echoes:
     """The highest level that counts as the empty screen."""
     limit: Box
     """The samples that may hold tissue: inside the file's regions and clear of banners."""
+    lit: Mask
+    """Everything inside `limit` that is not the empty screen."""
     tissue: Mask
 
 
-def find_echoes(grey: NDArray[np.uint8], limit: Box | None = None) -> Echoes:
-    """Mark tissue within `limit`, a box of pixels."""
+def find_echoes(grey: NDArray[np.uint8], limit: Box | None = None, written: Mask | None = None) -> Echoes:
+    """Mark tissue within `limit`, a box of pixels. `written` marks the text, where that has been sought."""
     step = max(round(max(grey.shape) / _SAMPLES), 1)
     small = np.ascontiguousarray(grey[::step, ::step])
     rows, columns = small.shape
@@ -41,10 +43,14 @@ def find_echoes(grey: NDArray[np.uint8], limit: Box | None = None) -> Echoes:
         x0, y0, x1, y1 = (value / step for value in limit)
         inside = inside.intersection(Box(np.ceil(x0), np.ceil(y0), np.floor(x1), np.floor(y1))) or inside
     lit = np.zeros_like(small)
-    lit[inside.slices] = ((small > black) & ~_paper(small, black))[inside.slices]
+    lit[inside.slices] = small[inside.slices] > black
+    if limit is None and (written is None or written.any()):
+        lit[_paper(small, black)] = 0
+    if written is not None:
+        lit[written[::step, ::step]] = 0
     square = np.ones((_THINNEST, _THINNEST), np.uint8)
     solid = cv2.morphologyEx(cv2.medianBlur(lit, 3), cv2.MORPH_OPEN, square)
-    return Echoes(step, small, black, inside, _main_parts(np.asarray(solid, np.uint8)))
+    return Echoes(step, small, black, inside, lit.view(np.bool_), _main_parts(np.asarray(solid, np.uint8)))
 
 
 def _black_level(small: NDArray[np.uint8]) -> int:
@@ -67,10 +73,16 @@ def _banner_depth(small: NDArray[np.uint8], black: int) -> int:
     if start > len(small) // 16 or not filled[start]:
         return 0
     end = start + int(np.append(filled[start:], False).argmin())
+    if start + 3 < end < len(strip) and np.median((np.abs(strip - level) <= 4)[start:end].mean(axis=1)) > 0.5:
+        return end  # it stands clear of the image, so compression noise may be forgiven
     even = start + np.flatnonzero(evenness[start:end] > 0.6)
     if len(even) < 2 or even[-1] - start < 3 or np.median(evenness[start : even[-1] + 1]) < 0.45:
         return 0
-    return end if end - even[-1] <= 3 else int(even[-1]) + 1
+    if even[-1] >= len(strip) - 2:
+        return 0
+    if end - even[-1] <= 3:
+        return end
+    return int(even[-1]) + 1 if evenness[even[-3:]].max() > 0.8 else 0
 
 
 def _paper(small: NDArray[np.uint8], black: int) -> Mask:

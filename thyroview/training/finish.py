@@ -18,6 +18,9 @@ from thyroview.training.job import TrainingJob
 
 # Where the shared input check declines more of a model's own data, it does not describe that model's field.
 _MOST_DECLINED = 0.1
+# The bands promise 95% and 90%. A cut fitted exactly there on a few hundred cases breaks that promise half the time.
+_LOW_SENSITIVITY = 0.975
+_HIGH_SPECIFICITY = 0.94
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,7 @@ def finish_classifier(job: TrainingJob, split: Split, card: ModelCard, with_outl
         )
         card = write_card(job.out, card.changed(screened=False))
         tune = score_cases(job, split, split.tune, with_outline)
-    threshold = metrics.best_threshold(tune.truth, tune.scores) if len(set(tune.truth)) == 2 else 0.5
-    low, high = metrics.fit_cuts(tune.truth, tune.scores, threshold)
+    low, high = metrics.fit_cuts(tune.truth, tune.scores, card.threshold, _LOW_SENSITIVITY, _HIGH_SPECIFICITY)
 
     test = score_cases(job, split, split.test, with_outline)
     names = " and ".join(dict.fromkeys(split.sources[case].name for case in split.test if case.label))
@@ -102,7 +104,6 @@ def finish_classifier(job: TrainingJob, split: Split, card: ModelCard, with_outl
     return write_card(
         job.out,
         card.changed(
-            threshold=threshold,
             low=metrics.measure_cut(test.truth, test.scores, low.threshold),
             high=metrics.measure_cut(test.truth, test.scores, high.threshold),
             measured_on=measured_on,

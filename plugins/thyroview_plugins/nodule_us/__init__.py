@@ -1,0 +1,1 @@
+"""Finds, outlines and scores thyroid nodules on ultrasound."""

@@ -1,0 +1,1 @@
+"""The frequency and two-network cascade of Nguyen et al."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from thyroview.analysis.result import Finding
 from thyroview.findings.exam import new_id
+from thyroview.geometry import Points, bounding_box, box_iou
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,20 @@ class Answer:
         return self.accepted and self.in_report and not self.stale
 
 
+def contours_of(answer: Answer) -> dict[str, Points]:
+    """Return the model's own contours, by frame key."""
+    finding = answer.finding
+    sections = {key: finding.sections[index] for index, key in answer.section_keys.items()}
+    return sections if finding.contour is None else sections | {answer.frame_key: finding.contour}
+
+
+def same_nodule(a: Mapping[str, Points], b: Mapping[str, Points]) -> bool:
+    """Tell whether two sets of contours, by frame key, largely cover each other on any frame."""
+    return any(box_iou(bounding_box(a[key]), bounding_box(b[key])) >= 0.4 for key in a.keys() & b.keys())
+
+
 def compact(finding: Finding) -> Finding:
     """Round the heatmap to the 256 levels that a screen shows, after which it packs many times smaller."""
     if finding.heatmap is None:
         return finding
-    return replace(finding, heatmap=np.rint(finding.heatmap.astype(np.float32) * 256) / np.float32(256))
+    return replace(finding, heatmap=(np.rint(finding.heatmap * 256) / 256).astype(np.float32))

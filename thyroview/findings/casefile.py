@@ -14,7 +14,7 @@ from thyroview.findings.casebook import Casebook
 from thyroview.findings.exam import Exam, Nodule
 from thyroview.findings.image import Image, exam_id_of, stands_alone
 from thyroview.findings.store import COLUMNS, FORMAT_VERSION, Record, Store, refuse_newer
-from thyroview.imaging.location import Location
+from thyroview.imaging.location import Location, blamed
 from thyroview.imaging.series import Series
 
 SUFFIX = ".thyrocase"
@@ -41,7 +41,7 @@ def gather_case(store: Store, patient_key: str) -> Case:
 
 
 def write_case(case: Case, opened: Sequence[Series], stream: IO[bytes]) -> int:
-    """Write the case with its open series and its annotated images. Return how many of those were not found."""
+    """Write the case, its open series and its annotated images; return how many of those were not found."""
     images = [record for record in case.records if isinstance(record, Image)]
     exam_ids = {exam.id for exam in case.exams}
     groups = [
@@ -70,7 +70,7 @@ def _add_files(archive: zipfile.ZipFile, locations: Iterable[Location | None]) -
     for name, location in {str(location): location for location in locations if location}.items():
         folder = folders.setdefault(Path(name).parent, len(folders) + 1)
         member = f"images/{folder}/{location.name}"
-        with location.blamed():
+        with blamed(location):
             source = location.open()
         with source, archive.open(member, "w", force_zip64=True) as target:
             shutil.copyfileobj(source, target)
@@ -100,7 +100,7 @@ def disagreements(store: Store, case: Case) -> int:
 
 
 def import_case(casebook: Casebook, case: Case, *, prefer_file: bool = False) -> None:
-    """Add a case as one undo step. A record that is here already stays as it is, unless `prefer_file`."""
+    """Add a case as one undo step. A record that is here already stays, unless `prefer_file`."""
     store = casebook.store
     with casebook.edit("Import case") as step:
         for record in case.records:
@@ -108,13 +108,13 @@ def import_case(casebook: Casebook, case: Case, *, prefer_file: bool = False) ->
             if isinstance(own, Image) and isinstance(record, Image) and own.exam_id != record.exam_id:
                 if store.children(own):
                     raise ThyroViewError(
-                        "A picture in this case is annotated here as part of another exam. Nothing was imported."
+                        "Nothing was imported: one of its pictures is annotated here in another exam."
                     )
                 own = None
             if own is None or prefer_file:
                 step.put(_placed_as(own, record))
         for exam in case.exams:  # both workstations may have given out the same number
-            nodules, taken = store.find(Nodule, exam_id=exam.id), set()
+            nodules, taken = store.find(Nodule, exam_id=exam.id), set[int]()
             for nodule in sorted(nodules, key=lambda each: each.id in step.changes):
                 number = (
                     max(*taken, *(n.number for n in nodules)) + 1 if nodule.number in taken else nodule.number

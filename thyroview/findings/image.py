@@ -58,6 +58,10 @@ def person_of(series: Series) -> Person:
     return Person(patient.id, patient.display_name, patient.birth_date, patient.sex)
 
 
+def names_patient(series: Series) -> bool:
+    return bool(series.patient.id or series.patient.name)
+
+
 def _names_study(series: Series) -> bool:
     return bool(series.study.uid or (series.patient.id and series.study.date))
 
@@ -77,7 +81,7 @@ def exam_id_of(series: Series, index: int) -> str:
 def exam_of(series: Series, frame: Frame) -> Exam:
     """Return the exam as the files describe it. A plain picture is an exam of its own, and nobody's."""
     person, exam_id = person_of(series), exam_id_of(series, frame.index)
-    typed = not (person.id or person.name)
+    typed = not names_patient(series)
     return Exam(
         exam_id, person.key or exam_id, person, series.study.date, series.modality, series.patient.age, typed
     )

@@ -11,7 +11,7 @@ from thyroview.errors import ThyroViewError
 from thyroview.findings.backup import backup_folder, list_backups
 from thyroview.findings.casebook import Casebook
 from thyroview.findings.exam import Exam, Person, new_id
-from thyroview.findings.image import Image, stands_alone
+from thyroview.findings.image import Image, names_patient, stands_alone
 from thyroview.findings.store import FRAME_TABLES, Store, StoreError, check_format, explained
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series
@@ -58,10 +58,10 @@ def name_patient(
 
 
 def join_exam(casebook: Casebook, series: Series, frame: Frame, exam_id: str | None) -> None:
-    """Move a plain picture and its nodules into a stored exam, or with None into a new one that is nobody's."""
+    """Move a plain picture and its nodules into a stored exam, or with None into one of its own."""
     with casebook.edit("Move picture") as step:
         image = casebook.register(series, frame)
-        if series.patient.id or series.patient.name:
+        if names_patient(series):
             raise ThyroViewError("This image names its own patient, so it stays in its own exam.")
         source = casebook.current(Exam, image.exam_id)
         if exam_id is None:
@@ -140,7 +140,8 @@ def delete_patient(casebook: Casebook, patient_key: str) -> list[Path]:
 _EXAMS = """
     SELECT id FROM exams WHERE patient_key IN (SELECT value FROM json_each(:keys))
     OR id IN (SELECT value FROM json_each(:exams))
-    OR (patient_key = id AND id IN (SELECT exam_id FROM images WHERE id IN (SELECT value FROM json_each(:images))))
+    OR (patient_key = id
+        AND id IN (SELECT exam_id FROM images WHERE id IN (SELECT value FROM json_each(:images))))
 """
 _ERASURE = (
     *(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 from thyroview.findings.answer import Answer
-from thyroview.findings.exam import Exam, Nodule
+from thyroview.findings.exam import Exam, Nodule, System
 from thyroview.findings.image import Image, exam_of, stands_alone
 from thyroview.findings.journal import Journal
 from thyroview.findings.marks import Arrow, Mark, Outline, Ruler, Text
@@ -46,6 +46,8 @@ class Reader(Journal):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
+        self.preferred_system = System.ACR
+        """The risk system that a new exam reports in."""
         self._frames: dict[str, FrameFindings] = {}
         self._images: WeakKeyDictionary[Series, dict[int, Image]] = WeakKeyDictionary()
         self._proposals: WeakKeyDictionary[Series, list[Answer]] = WeakKeyDictionary()
@@ -109,7 +111,8 @@ class Reader(Journal):
         image, described = self.store.get(Image, frame.key), exam_of(series, frame)
         if image is None and not stands_alone(series):
             image = next(iter(self.images(series).values()), None)
-        return self.store.get(Exam, image.exam_id if image else described.id) or described
+        stored = self.store.get(Exam, image.exam_id if image else described.id)
+        return stored or replace(described, system=self.preferred_system)
 
     def nodule(self, nodule_id: str | None) -> Nodule | None:
         return self.store.get(Nodule, nodule_id)

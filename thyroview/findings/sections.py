@@ -11,9 +11,11 @@ from thyroview import geometry
 from thyroview.findings.marks import Form, Outline, Plane
 from thyroview.findings.measure import Density, Slab, density, measure
 from thyroview.imaging.series import Series, SeriesKind
+from thyroview.imaging.volume import slab_thicknesses
 
 _AXIAL_COSINE = math.cos(math.radians(35))  # beyond any gantry's tilt
 _LEAST_REACH_MM = 15.0
+_REACH_IN_PICTURES = 5  # slices exported as pictures have no positions
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,6 @@ def placed(outline: Outline, series: Series, index: int) -> Outline:
     plane = series.plane(index)
     if plane is None:
         return outline
-    from thyroview.imaging.volume import slab_thicknesses
-
     first = max(index - 1, 0)
     neighbours = [near for near in map(series.plane, range(first, min(index + 2, len(series)))) if near]
     thickness = float(slab_thicknesses(neighbours)[index - first]) if is_volume(series) else 0.0
@@ -79,21 +79,19 @@ def _border(outline: Outline) -> geometry.Points:
     return geometry.ellipse_points(geometry.bounding_box(outline.points)) if is_box else outline.points
 
 
-def continued_nodule(new: Outline, others: Iterable[Outline]) -> str | None:
-    """Return the nodule that a new section continues: the nearest one that it overlaps from another slice."""
-    assert new.slab
+def continued_nodule(index: int, new: Outline, others: Iterable[tuple[int, Outline]]) -> str | None:
+    """Return the nodule that a new section continues: the nearest that it overlaps from another slice."""
     box, candidates, taken = geometry.bounding_box(new.points), [], set()
-    for other in others:
-        if other.slab is None:
-            continue
-        overlap = geometry.box_iou(box, geometry.bounding_box(other.points))
-        gap = abs(other.slab.position_mm - new.slab.position_mm)
-        if other.frame_key == new.frame_key and other.form is not Form.INTERPOLATED:
+    for other_index, other in others:
+        if new.slab and other.slab:
+            reach = max(_LEAST_REACH_MM, 1.5 * other.size.long.length, 1.5 * new.size.long.length)
+            near = abs(other.slab.position_mm - new.slab.position_mm) <= reach
+        else:
+            near = abs(other_index - index) <= _REACH_IN_PICTURES
+        if other_index == index and other.form is not Form.INTERPOLATED:
             taken.add(other.nodule_id)
-        elif overlap and gap <= max(
-            _LEAST_REACH_MM, 1.5 * other.size.long.length, 1.5 * new.size.long.length
-        ):
-            candidates.append((gap, -overlap, other.nodule_id))
+        elif near and (overlap := geometry.box_iou(box, geometry.bounding_box(other.points))):
+            candidates.append((abs(other_index - index), -overlap, other.nodule_id))
     return next((nodule_id for *_, nodule_id in sorted(candidates) if nodule_id not in taken), None)
 
 

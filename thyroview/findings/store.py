@@ -92,7 +92,7 @@ def refuse_newer(version: int, path: Path) -> None:
         )
 
 
-def _table(kind: type[Record]) -> str:
+def _table(kind: type) -> str:
     return f"{kind.__name__.lower()}s"
 
 
@@ -119,7 +119,7 @@ class Store:
         self.path = self.folder / FILE_NAME
         self._lock = threading.RLock()
         # Records are immutable, so a heatmap need not be unpacked again after each unrelated edit.
-        self._decode = functools.lru_cache(maxsize=256)(self._parse)
+        self._decode: Any = functools.lru_cache(maxsize=256)(self._parse)
         with explained(self.path):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):

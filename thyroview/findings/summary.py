@@ -39,6 +39,8 @@ class NoduleSummary:
     guideline: Advice
     comparisons: tuple[Comparison, ...]
     """With the last earlier visit, then with the first where that is another."""
+    pathology: tuple[str, ...]
+    """Biopsy, ablation, cytology and histology, of this visit and of earlier ones."""
 
     @property
     def nodule(self) -> Nodule:
@@ -110,7 +112,8 @@ def summarize(casebook: Reader, exam: Exam) -> Summary:
     exam = casebook.store.get(Exam, exam.id) or exam
     visits = [visit_of(casebook, nodule) for nodule in casebook.nodules(exam.id)]
     earlier = {visit: _before(visit, timeline(casebook, visit.nodule)) for visit in visits}
-    held = {visit for visit in visits if any(_treated(each.nodule) for each in [visit, *earlier[visit]])}
+    pathology = {visit: _pathology(visit, earlier[visit]) for visit in visits}
+    held = {visit for visit in visits if pathology[visit]}
     scanned = [visit for visit in visits if visit.nodule.modality != "CT"]
     categories = {
         visit: {system: categorize(visit.worksheet, system) for system in System} for visit in scanned
@@ -146,7 +149,11 @@ def summarize(casebook: Reader, exam: Exam) -> Summary:
             Comparison(each, growth(each.sizes.axes, visit.sizes.axes))
             for each in dict.fromkeys(dated[-1:] + dated[:1])
         )
-        summaries.append(NoduleSummary(visit, categories.get(visit, {}), by_system, guideline, comparisons))
+        summaries.append(
+            NoduleSummary(
+                visit, categories.get(visit, {}), by_system, guideline, comparisons, pathology[visit]
+            )
+        )
     return Summary(exam, tuple(summaries))
 
 
@@ -160,8 +167,13 @@ def _before(visit: Visit, visits: list[Visit]) -> list[Visit]:
     ]
 
 
-def _treated(nodule: Nodule) -> bool:
-    return bool(nodule.treatment or nodule.cytology or nodule.histology)
+def _pathology(visit: Visit, earlier: list[Visit]) -> tuple[str, ...]:
+    lines = []
+    for each in [visit, *reversed(earlier)]:
+        nodule, when = each.nodule, "" if each is visit else f" (exam of {each.exam.date or 'unknown date'})"
+        entries = {"Procedure": nodule.treatment, "Cytology": nodule.cytology, "Histology": nodule.histology}
+        lines += [f"{name}{when}: {value}." for name, value in entries.items() if value]
+    return tuple(lines)
 
 
 def _with_risen_level(advice: Advice, category: Category, earlier: list[Visit]) -> Advice:

@@ -1,0 +1,1 @@
+"""The `nodule-ct` recipe, and the data that it makes or reads."""

@@ -1,0 +1,147 @@
+"""Learning from planted nodules, with real patients kept back to report on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from thyroview.analysis.card import DataCredit, LabelKind, ModelCard, write_card
+from thyroview.geometry import Points, mask_to_contours
+from thyroview.imaging.series import Series
+from thyroview.simulation.ct.nodules import Margin
+from thyroview.simulation.ct.texture import blurred, random_field
+from thyroview.training.augment import other_tone
+from thyroview.training.data.case import DataError
+from thyroview.training.data.fingerprints import fingerprint
+from thyroview.training.fit import Sample, Samples
+from thyroview.training.job import TrainingJob
+from thyroview_plugins.nodule_ct.components import on_canvas
+from thyroview_plugins.nodule_ct.sections import Grey, Settings
+from thyroview_plugins.nodule_ct.training.lesson import any_view
+from thyroview_plugins.nodule_ct.training.planted import Planter, real_backgrounds
+
+CAVEAT = "trained on simulated nodules"
+_SAMPLES_TO_CHECK = 384
+_NECKS = 600
+Made = TypeVar("Made")
+
+
+@dataclass(frozen=True)
+class _Bank(Generic[Made]):
+    """Samples that are made at first use and kept: planting takes longer than a training step."""
+
+    count: int
+    get: Callable[[int], Made]
+
+
+def _section(planter: Planter, rng: np.random.Generator) -> tuple[Grey, Grey]:
+    """Return three slices, and the middle one's mask as packed bits."""
+    planted = planter.draw(rng)
+    mask = np.zeros(planted.image.shape[:2], bool)
+    for _, own in planted.nodules:
+        mask |= own
+    return planted.image, np.packbits(mask, axis=1)
+
+
+def _nodule(planter: Planter, rng: np.random.Generator) -> tuple[Grey, Points, Margin]:
+    while True:
+        planted = planter.draw_one(rng)
+        nodule, mask = planted.nodules[0]
+        # The segmenter rounds an outline off and strays a little, so the classifier must expect that.
+        found = blurred(mask.astype(np.float32), rng.uniform(0.6, 1.3))
+        found *= 1 + rng.uniform(0, 0.12) * random_field(rng, mask.shape, 3)
+        if outlines := mask_to_contours(found, rng.uniform(0.42, 0.55)):
+            return planted.image[..., 1].copy(), outlines[0], nodule.margin
+
+
+class SimulatedLesson:
+    """The last patient is kept out of training, unless there is only one."""
+
+    segmenter_epochs = 6
+    classifier_epochs = 3
+
+    def __init__(self, job: TrainingJob, scans: Sequence[Series], settings: Settings, sections: int) -> None:
+        self._job, self._sections = job, sections
+        self.settings = replace(settings, neighbours=True)
+        necks = [(scan, backgrounds) for scan in scans if (backgrounds := real_backgrounds(scan, settings))]
+        if not necks:
+            raise DataError("None of these CT series passes through the neck.")
+        last = necks[-1][0]
+        kept_back = [pair for pair in necks if pair[0] is last or pair[0].patient.id == last.patient.id != ""]
+        learnt = [pair for pair in necks if pair not in kept_back]
+        if not learnt:
+            learnt, kept_back = kept_back, []
+        job.say(f"{len(learnt)} series to plant nodules in, {len(kept_back)} to report on")
+        self._learnt, self._kept_back = [scan for scan, _ in learnt], [scan for scan, _ in kept_back]
+        job.claim_checkpoints(" ".join(scan.uid for scan in self._learnt))
+        count = min(job.limit or _NECKS, _NECKS)
+        unseen = range(0) if kept_back else range(_NECKS, _NECKS + 50)
+        self._planters = {
+            False: Planter([backgrounds for _, backgrounds in learnt], range(count), self.settings),
+            True: Planter([backgrounds for _, backgrounds in kept_back], unseen, self.settings),
+        }
+
+    def _bank(
+        self, held_out: bool, size: int, make: Callable[[Planter, np.random.Generator], Made]
+    ) -> _Bank[Made]:
+        count = self._job.limit or (_SAMPLES_TO_CHECK if held_out else size)
+        planter = self._planters[held_out]
+        return _Bank(
+            count, cache(lambda index: make(planter, np.random.default_rng((self._job.seed, index))))
+        )
+
+    def sections(self, held_out: bool) -> Samples:
+        bank = self._bank(held_out, self._sections, _section)
+
+        def draw(index: int, rng: np.random.Generator) -> Sample:
+            image, packed = bank.get(index)
+            mask = np.unpackbits(packed, axis=1)
+            if not held_out:
+                shift, flip = rng.integers(-5, 6, 2), int(rng.integers(2))
+                move = np.array(
+                    [[1 - 2 * flip, 0, flip * (len(mask) - 1) + shift[0]], [0, 1, shift[1]]], float
+                )
+                image, mask = (
+                    np.asarray(
+                        cv2.warpAffine(x, move, mask.shape, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
+                    )
+                    for x in (other_tone(image, rng, 0.25), mask)
+                )
+            return (image,), (mask[..., None],)
+
+        return Samples(bank.count, draw)
+
+    def canvases(self, held_out: bool) -> Samples:
+        bank = self._bank(held_out, self._sections // 2, _nodule)
+
+        def draw(index: int, rng: np.random.Generator) -> Sample:
+            grey, outline, margin = bank.get(index)
+            canvas = on_canvas(grey, outline)
+            canvas = canvas if held_out else any_view(canvas, rng)
+            return (canvas[..., None],), (np.array([margin is Margin.IRREGULAR]),)
+
+        return Samples(bank.count, draw)
+
+    def finish(self, name: str, notes: tuple[str, ...]) -> ModelCard:
+        slices = [frame for scan in self._learnt for frame in scan]
+        card = ModelCard(
+            plugin=self._job.plugin,
+            recipe=self._job.recipe,
+            name=name,
+            classes=(Margin.SMOOTH, Margin.IRREGULAR),
+            label_kind=LabelKind.SIMULATED,
+            caveat=CAVEAT,
+            settings=asdict(self.settings),
+            screened=False,
+            data=(
+                DataCredit(name="CT slices with planted nodules", cases=len(slices)),
+                DataCredit(name="Simulated necks", cases=min(self._job.limit or _NECKS, _NECKS)),
+            ),
+            command=self._job.command,
+            notes=notes,
+            fingerprints=tuple(sorted({fingerprint(frame) for frame in slices})),
+        )
+        return write_card(self._job.out, card)

@@ -12,7 +12,7 @@ from thyroview.imaging import identity, jpeg, limits
 from thyroview.imaging.calibration import Calibration
 from thyroview.imaging.dicom import codecs, details
 from thyroview.imaging.dicom.colour import Palette
-from thyroview.imaging.dicom.header import Header, ParsedFile, inflate, parse
+from thyroview.imaging.dicom.header import ParsedFile, inflate, parse
 from thyroview.imaging.dicom.layout import Layout, Span, fragments_by_frame
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.location import Location
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _CUT_SHORT = "the file is cut short"
 _PADDING_BYTES = 256
+_IMAGE_GROUP = 0x0028
 
 
 class DicomFile(Source):
@@ -35,9 +36,9 @@ class DicomFile(Source):
 
     def __init__(self, location: Location, stream: IO[bytes], parsed: ParsedFile) -> None:
         header = parsed.header
-        self.sop_class = header.text("SOPClassUID") or parsed.meta.text("MediaStorageSOPClassUID")
+        self.sop_class = parsed.meta.text("MediaStorageSOPClassUID") or header.text("SOPClassUID")
         if parsed.pixels is None:
-            raise _no_pixels(header, self.sop_class)
+            raise _no_pixels(parsed, self.sop_class)
         self.location = location
         self.layout = Layout.of(parsed, parsed.pixels)
         self.frame_count = self.layout.frames
@@ -120,9 +121,12 @@ class DicomFile(Source):
 
     def _measure_native(self, length: int) -> None:
         needed = sum(self.layout.native_span(self.frame_count - 1))
-        # Pixel data of the wrong length means a wrong size in the header, which would shear the picture.
-        spare = length - needed
-        if spare < 0 or (spare > _PADDING_BYTES and spare * 8 % self.layout.frame_bits > _PADDING_BYTES * 8):
+        # Some files are padded, but a length that fits a wider image would be shown sheared.
+        spare, per_column = length - needed, max(needed // self.layout.columns, 2)
+        is_wider = (
+            spare > _PADDING_BYTES and spare % per_column < 2 and spare * 8 % self.layout.frame_bits > 8
+        )
+        if spare < 0 or is_wider:
             short = "is cut short" if spare < 0 else "is too long"
             size = f"{self.layout.columns} x {self.layout.rows} x {self.frame_count}"
             raise ValueError(f"its pixel data {short} for the {size} pixels that its header states")
@@ -200,9 +204,13 @@ class DicomFile(Source):
         return io.BytesIO(body)
 
 
-def _no_pixels(header: Header, sop_class: str) -> Exception:
+def _no_pixels(parsed: ParsedFile, sop_class: str) -> Exception:
     name = UID(sop_class, IGNORE).name
-    is_known = name != sop_class
-    if "Image Storage" in name or (not is_known and ("Rows" in header or "Modality" not in header)):
-        return ValueError("the file is cut short, or its pixel data was removed")
-    return NotAnImage(f"DICOM without an image ({name.removesuffix(' Storage') if is_known else 'private'})")
+    if name == sop_class or "Image Storage" in name:
+        stops_early = max(parsed.header.elements, default=0) >> 16 <= _IMAGE_GROUP
+        if parsed.ends_within_element or (
+            stops_early and (name != sop_class or "Modality" not in parsed.header)
+        ):
+            return ValueError(_CUT_SHORT)
+        return NotAnImage("DICOM without pixel data")
+    return NotAnImage(f"DICOM without an image ({name.removesuffix(' Storage')})")

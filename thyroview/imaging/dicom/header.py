@@ -10,7 +10,6 @@ import math
 import re
 import struct
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any
@@ -44,7 +43,7 @@ def _entry(keyword: str) -> tuple[int, str]:
 class Header:
     """A data set's elements, by keyword."""
 
-    def __init__(self, elements: Mapping[int, Element], character_set: str | None = None) -> None:
+    def __init__(self, elements: dict[int, Element], character_set: str | None = None) -> None:
         self.elements = elements
         self._character_set = character_set
 
@@ -144,6 +143,7 @@ class ParsedFile:
     little_endian: bool
     pixels: PixelElement | None
     inflate_from: int | None
+    ends_within_element: bool
 
 
 def parse(stream: IO[bytes]) -> ParsedFile:
@@ -204,7 +204,9 @@ def _parse(data: bytes) -> ParsedFile:
     if not syntax:
         explicit_syntax = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
         syntax = str(uid.ImplicitVRLittleEndian if implicit else explicit_syntax)
-    return ParsedFile(header, meta, syntax, implicit, little, pixels, inflate_from)
+    last = next(reversed(header.elements.values()), None)
+    is_cut = isinstance(last, RawDataElement) and last.value_tell + last.length != len(buffer.getvalue())
+    return ParsedFile(header, meta, syntax, implicit, little, pixels, inflate_from, is_cut and not pixels)
 
 
 def _is_implicit(buffer: io.BytesIO) -> bool:

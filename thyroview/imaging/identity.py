@@ -6,17 +6,24 @@ indexed by these keys: changing how one is made orphans saved work.
 """
 
 import hashlib
+import itertools
+import zlib
 from typing import IO
 
 
 def label_of(*parts: object) -> str:
     """Return a digest of some header values."""
-    return content_of("\x1f".join(map(str, parts)).encode(errors="surrogatepass"))[:16]
+    return hashlib.sha256("\x1f".join(map(str, parts)).encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def content_of(data: bytes | memoryview) -> str:
-    """Return a digest of pixel data."""
-    return hashlib.sha256(data).hexdigest()[:24]
+    """Return checksums of each third of some pixel data.
+
+    They need only tell apart images of one label, and a cryptographic digest costs as much as reading a slice.
+    """
+    view = memoryview(data).cast("B")
+    cuts = [len(view) * third // 3 for third in range(4)]
+    return "".join(f"{zlib.crc32(view[start:end]):08x}" for start, end in itertools.pairwise(cuts))
 
 
 def content_of_file(stream: IO[bytes]) -> str:

@@ -186,18 +186,15 @@ class _Finder:
         from thyroview.imaging.dicom.file import DicomFile
         from thyroview.imaging.dicom.header import parse
 
-        try:
-            parsed = parse(stream)
-        except ValueError:
-            if found is Format.HEADERLESS_DICOM:
-                raise _unknown(location) from None
-            raise
+        parsed = parse(stream)
         if found is Format.HEADERLESS_DICOM and len(parsed.header.elements) < 4:
             raise _unknown(location)
         is_named = location.archive is None and location.path in self._named
         if "DirectoryRecordSequence" in parsed.header:
             if not is_named:
                 raise NotAnImage("a DICOMDIR index")
+            if parsed.is_cut:
+                raise ValueError("the index is cut short; open its folder instead")
             self._named.remove(location.path)
             files = dict.fromkeys(referenced_files(parsed.header, location.path.parent))
             self.walk.add([(str(path), path) for path in files])

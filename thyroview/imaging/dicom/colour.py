@@ -39,7 +39,7 @@ class Palette:
     little_endian: bool
 
     @classmethod
-    def of(cls, header: Header, little_endian: bool) -> "Palette":
+    def of(cls, header: Header) -> "Palette":
         """Read the palette of a PALETTE COLOR image."""
         descriptor = header.numbers("RedPaletteColorLookupTableDescriptor")
         segmented = not header.raw("RedPaletteColorLookupTableData")
@@ -48,7 +48,7 @@ class Palette:
         if len(descriptor) != 3 or not all(channels):
             raise ValueError("its colour palette is missing")
         entries, first, bits = map(int, descriptor)
-        return cls(entries % 65536 or 65536, first, channels, segmented, bits, little_endian)
+        return cls(entries % 65536 or 65536, first, channels, segmented, bits, header.little_endian)
 
     def apply(self, indices: Pixels) -> NDArray[np.uint8]:
         """Return the RGB image that `indices` stand for."""

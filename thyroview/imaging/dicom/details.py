@@ -120,7 +120,7 @@ def _with_groups(header: Header, groups: Header | None) -> Header:
     for keyword in _FUNCTIONAL_GROUPS:
         if item := groups.item(keyword):
             elements.update(item.elements)
-    return Header(elements)
+    return Header(elements, header.little_endian)
 
 
 def _details(header: Header, layout: Layout, is_one_slice: bool) -> FrameDetails:
@@ -131,7 +131,7 @@ def _details(header: Header, layout: Layout, is_one_slice: bool) -> FrameDetails
     rescale = window = None
     if layout.photometric.startswith("MONOCHROME"):
         is_ct = modality == "CT" and layout.bits_allocated > 8
-        rescale = rescale_of(header, layout.signed, layout.little_endian, is_ct)
+        rescale = rescale_of(header, layout.signed, is_ct)
         window = window_of(header)
     phase = tuple(map(header.raw, _PHASE_MARKERS))
     return FrameDetails(calibration, scale.pixel_aspect(header, calibration), plane, rescale, window, phase)

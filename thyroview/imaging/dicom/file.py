@@ -3,16 +3,15 @@
 import io
 from typing import IO, TYPE_CHECKING
 
-from pydicom import Dataset, FileMetaDataset
+from pydicom import Dataset, dcmread
 from pydicom.config import IGNORE
-from pydicom.tag import BaseTag
 from pydicom.uid import UID
 
 from thyroview.imaging import identity, jpeg, limits
 from thyroview.imaging.calibration import Calibration
 from thyroview.imaging.dicom import codecs, details
 from thyroview.imaging.dicom.colour import Palette
-from thyroview.imaging.dicom.header import ParsedFile, inflate, parse
+from thyroview.imaging.dicom.header import ParsedFile, inflate
 from thyroview.imaging.dicom.layout import Layout, Span, fragments_by_frame
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.location import Location
@@ -54,7 +53,7 @@ class DicomFile(Source):
         self.frame_times_ms = details.frame_times_ms(header, self.frame_count)
         self._details = details.frame_details(header, self.layout)
         is_indexed = self.layout.photometric.startswith("PALETTE") and self.layout.samples == 1
-        self._palette = Palette.of(header, parsed.little_endian) if is_indexed else None
+        self._palette = Palette.of(header) if is_indexed else None
         self._offset, self._inflate_from = parsed.pixels.offset, parsed.inflate_from
         self._inflated: bytes | None = None
         self._contents: dict[int, str] = {}
@@ -110,13 +109,9 @@ class DicomFile(Source):
 
     def dataset(self) -> Dataset:
         with self.location.open(skim=True) as stream:
-            parsed = parse(stream)
-        dataset = Dataset({BaseTag(tag): element for tag, element in parsed.header.elements.items()})
-        dataset.set_original_encoding(parsed.implicit_vr, parsed.little_endian, parsed.header.encodings())
-        dataset.file_meta = FileMetaDataset(
-            {BaseTag(tag): value for tag, value in parsed.meta.elements.items()}
-        )
-        dataset.file_meta.TransferSyntaxUID = UID(parsed.syntax, IGNORE)
+            head = stream.read(self._offset if self._inflate_from is None else self.location.size)
+        dataset = dcmread(io.BytesIO(head), stop_before_pixels=True, force=True)
+        dataset.file_meta.TransferSyntaxUID = UID(self.layout.syntax, IGNORE)
         return dataset
 
     def _measure_native(self, length: int) -> None:
@@ -208,9 +203,7 @@ def _no_pixels(parsed: ParsedFile, sop_class: str) -> Exception:
     name = UID(sop_class, IGNORE).name
     if name == sop_class or "Image Storage" in name:
         stops_early = max(parsed.header.elements, default=0) >> 16 <= _IMAGE_GROUP
-        if parsed.ends_within_element or (
-            stops_early and (name != sop_class or "Modality" not in parsed.header)
-        ):
+        if parsed.is_cut or (stops_early and (name != sop_class or "Modality" not in parsed.header)):
             return ValueError(_CUT_SHORT)
         return NotAnImage("DICOM without pixel data")
     return NotAnImage(f"DICOM without an image ({name.removesuffix(' Storage')})")

@@ -1,88 +1,85 @@
-"""A DICOM header, parsed by pydicom but converted only where asked.
+"""A DICOM header whose values are converted only where asked.
 
-Building a `Dataset` and validating its values costs more than reading a CT slice's pixels, and its warnings
-quote patients' details. A missing or malformed value reads here as an empty one.
+A missing or malformed value reads as an empty one, with no warning that could quote a patient's details.
 """
 
 import datetime
-import io
 import math
-import re
 import struct
 import zlib
 from dataclasses import dataclass
 from functools import cache
-from typing import IO, Any
+from typing import IO
 
 from pydicom import uid
 from pydicom.charset import convert_encodings, decode_bytes
 from pydicom.datadict import dictionary_VR, tag_for_keyword
-from pydicom.dataelem import DataElement, RawDataElement
-from pydicom.filereader import data_element_generator
-from pydicom.values import convert_SQ
 
 from thyroview.imaging import limits
+from thyroview.imaging.dicom.elements import Element, Stop, is_implicit, split
 
-UNDEFINED_LENGTH = 0xFFFFFFFF
-_PIXEL_TAGS = frozenset({0x7FE00008, 0x7FE00009, 0x7FE00010})
-_DEFLATED = "1.2.840.10008.1.2.1.99"
-_BINARY_CODES = {"US": "H", "SS": "h", "UL": "L", "SL": "l", "FL": "f", "FD": "d", "US or SS": "H", "AT": "H"}
+PIXEL_DATA = 0x7FE00010
+_PIXEL_TAGS = range(0x7FE00008, PIXEL_DATA + 1)
+_AFTER_META = range(0x00030000, 1 << 32)
+_ITEM = 0xFFFEE000
+_BINARY_CODES = {
+    **dict.fromkeys((b"US", b"US or SS", b"AT"), "H"),
+    **{b"SS": "h", b"UL": "L", b"SL": "l", b"FL": "f", b"FD": "d"},
+}
 _TEXT_DELIMITERS = set(b"\r\n\t\f^=")
-
-Element = RawDataElement | DataElement
+_ABSENT: Element = (b"", b"")
 
 
 @cache
-def _entry(keyword: str) -> tuple[int, str]:
+def _tag(keyword: str) -> int:
     tag = tag_for_keyword(keyword)
     if tag is None:
         raise KeyError(keyword)
-    return tag, dictionary_VR(tag)
+    return tag
 
 
+@cache
+def _usual_vr(keyword: str) -> bytes:
+    return dictionary_VR(keyword).encode()
+
+
+@dataclass(slots=True)
 class Header:
     """A data set's elements, by keyword."""
 
-    def __init__(self, elements: dict[int, Element], character_set: str | None = None) -> None:
-        self.elements = elements
-        self._character_set = character_set
+    elements: dict[int, Element]
+    little_endian: bool = True
+    inherited_character_set: bytes = b""
 
     def __contains__(self, keyword: str) -> bool:
-        return _entry(keyword)[0] in self.elements
+        return _tag(keyword) in self.elements
 
     def raw(self, keyword: str) -> bytes:
         """Return a value as stored."""
-        element = self.elements.get(_entry(keyword)[0])
-        return element.value if element is not None and isinstance(element.value, bytes) else b""
+        return self.elements.get(_tag(keyword), _ABSENT)[1]
 
     def text(self, keyword: str) -> str:
         """Return text without its padding; several values stay joined by backslashes."""
         raw = self.raw(keyword).rstrip(b"\0 ")
         if raw.isascii() and b"\x1b" not in raw:
             return raw.decode().lstrip()
-        return decode_bytes(raw, self.encodings(), _TEXT_DELIMITERS).strip()
-
-    def encodings(self) -> list[str]:
-        """Return the Python codecs of this data set's text."""
-        return convert_encodings([name.strip("\0 ") for name in self._own_character_set().split("\\")])
+        names = [name.strip("\0 ") for name in self._character_set().decode("latin-1").split("\\")]
+        return decode_bytes(raw, convert_encodings(names), _TEXT_DELIMITERS).strip()
 
     def numbers(self, keyword: str) -> tuple[float, ...]:
         """Return every value of a numeric element; none if any is not a finite number."""
-        tag, usual_vr = _entry(keyword)
-        element = self.elements.get(tag)
-        if not isinstance(element, RawDataElement) or not element.value:
+        vr, value = self.elements.get(_tag(keyword), _ABSENT)
+        if not value:
             return ()
-        known = element.VR and element.VR != "UN"
-        try:
-            if code := _BINARY_CODES.get(str(element.VR) if known else usual_vr):
-                order = ">" if known and not element.is_little_endian else "<"
-                count = len(element.value) // struct.calcsize(order + code)
-                values = struct.unpack_from(f"{order}{count}{code}", element.value)
-            else:
+        if code := _BINARY_CODES.get(_usual_vr(keyword) if vr in (b"", b"UN") else vr):
+            order = "<" if self.little_endian or vr == b"UN" else ">"
+            values = struct.unpack_from(f"{order}{len(value) // struct.calcsize(order + code)}{code}", value)
+        else:
+            try:
                 # Software running under some locales writes decimal commas.
-                values = tuple(map(float, element.value.strip(b"\0 \\").replace(b",", b".").split(b"\\")))
-        except ValueError:
-            return ()
+                values = tuple(map(float, value.strip(b"\0 \\").replace(b",", b".").split(b"\\")))
+            except ValueError:
+                return ()
         return values if math.isfinite(sum(values)) else ()
 
     def number(self, keyword: str) -> float | None:
@@ -104,67 +101,47 @@ class Header:
 
     def items(self, keyword: str) -> list["Header"]:
         """Return the items of a sequence."""
-        element = self.elements.get(_entry(keyword)[0])
-        if element is None or not element.value:
+        vr, value = self.elements.get(_tag(keyword), _ABSENT)
+        if not value:
             return []
-        items: Any = element.value
-        if isinstance(element, RawDataElement):
-            unknown = element.VR == "UN"
-            items = convert_SQ(items, element.is_implicit_VR or unknown, element.is_little_endian or unknown)
-        inherited = self._own_character_set()
-        return [Header({int(tag): value for tag, value in item.items()}, inherited) for item in items]
+        little, inherited = self.little_endian or vr == b"UN", self._character_set()
+        items = [item for tag, (_, item) in split(value, 0, little).elements if tag == _ITEM]
+        return [Header(dict(split(item, 0, little).elements), little, inherited) for item in items]
 
     def item(self, keyword: str) -> "Header | None":
         """Return the first item of a sequence."""
         return next(iter(self.items(keyword)), None)
 
-    def _own_character_set(self) -> str:
-        return self.raw("SpecificCharacterSet").decode("latin-1") or self._character_set or ""
-
-
-@dataclass(frozen=True)
-class PixelElement:
-    """Where the pixel data's value starts, in the file or, if that is deflated, in its inflated body."""
-
-    offset: int
-    length: int
-    is_float: bool
-    is_words: bool
+    def _character_set(self) -> bytes:
+        return self.raw("SpecificCharacterSet") or self.inherited_character_set
 
 
 @dataclass(frozen=True)
 class ParsedFile:
-    """Everything up to the pixel data. `inflate_from` is where a deflated file's body starts."""
+    """Everything up to the pixel data.
+
+    Attributes:
+        pixels: Where the pixel data lies: in the file or, if that is deflated, in its inflated body.
+        inflate_from: Where a deflated file's body starts.
+        is_cut: Whether the file ends in the middle of its header.
+    """
 
     header: Header
     meta: Header
     syntax: str
-    implicit_vr: bool
-    little_endian: bool
-    pixels: PixelElement | None
+    pixels: Stop | None
     inflate_from: int | None
-    ends_within_element: bool
+    is_cut: bool
 
 
 def parse(stream: IO[bytes]) -> ParsedFile:
     """Read a file's header, with or without its preamble and meta group, from the stream's start."""
     data = stream.read(1 << 14)
-    while True:
-        try:
-            parsed = _parse(data)
-            if parsed.pixels:
-                return parsed
-            failure = None
-        except (OSError, EOFError, ValueError, struct.error, NotImplementedError, zlib.error) as error:
-            failure = error
-        if len(data) >= limits.MAX_HEADER_BYTES:
-            raise ValueError(f"its header is over the limit of {limits.MAX_HEADER_BYTES >> 20} MB")
-        more = stream.read(3 * len(data))
-        if not more and failure:
-            raise ValueError("its DICOM header is damaged or cut short") from failure
-        if not more:
-            return parsed
+    while not (parsed := _parse(data)).pixels and (more := stream.read(3 * len(data))):
         data += more
+        if len(data) > limits.MAX_HEADER_BYTES:
+            raise ValueError(f"its header is over the limit of {limits.MAX_HEADER_BYTES >> 20} MB")
+    return parsed
 
 
 def inflate(body: bytes, most: int) -> bytes:
@@ -173,42 +150,18 @@ def inflate(body: bytes, most: int) -> bytes:
 
 
 def _parse(data: bytes) -> ParsedFile:
-    buffer = io.BytesIO(data)
-    buffer.seek(132 if data[128:132] == b"DICM" else 4 if data[:4] == b"DICM" else 0)
-    meta = Header({})
-    if data[buffer.tell() :][:2] == b"\2\0":
-        found = data_element_generator(buffer, _is_implicit(buffer), True, lambda tag, *_: tag >> 16 != 2)
-        meta = Header({int(element.tag): element for element in found})
-    syntax, inflate_from = meta.text("TransferSyntaxUID"), None
-    if syntax == _DEFLATED:
-        inflate_from = buffer.tell()
-        buffer = io.BytesIO(inflate(data[inflate_from:], 16 * len(data)))
-
-    # Files misstate their encoding, so the first element is asked instead.
-    implicit = _is_implicit(buffer)
-    first_group = buffer.getvalue()[buffer.tell() : buffer.tell() + 2]
-    little = syntax != uid.ExplicitVRBigEndian if syntax else first_group != b"\0\x08"
-    pixels = None
-
-    def at_pixels(tag: int, vr: str | None, length: int) -> bool:
-        nonlocal pixels
-        number = int(tag)
-        if number in _PIXEL_TAGS:
-            pixels = PixelElement(buffer.tell(), length, number != 0x7FE00010, vr == "OW")
-        elif not number and not length:
-            raise ValueError("zeros in place of elements")
-        return pixels is not None
-
-    found = data_element_generator(buffer, implicit, little, at_pixels)
-    header = Header({int(element.tag): element for element in found})
+    offset = 132 if data[128:132] == b"DICM" else 4 if data[:4] == b"DICM" else 0
+    meta, after_meta, _ = split(data, offset, True, _AFTER_META)
+    offset = after_meta.start if after_meta else len(data)
+    syntax, inflate_from = Header(dict(meta)).text("TransferSyntaxUID"), None
+    if syntax == uid.DeflatedExplicitVRLittleEndian:
+        inflate_from = offset
+        data, offset = inflate(data[offset:], 16 * len(data)), 0
+    little = syntax != uid.ExplicitVRBigEndian if syntax else data[offset : offset + 2] != b"\0\x08"
     if not syntax:
-        explicit_syntax = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
-        syntax = str(uid.ImplicitVRLittleEndian if implicit else explicit_syntax)
-    last = next(reversed(header.elements.values()), None)
-    is_cut = isinstance(last, RawDataElement) and last.value_tell + last.length != len(buffer.getvalue())
-    return ParsedFile(header, meta, syntax, implicit, little, pixels, inflate_from, is_cut and not pixels)
-
-
-def _is_implicit(buffer: io.BytesIO) -> bool:
-    start = buffer.tell()
-    return not re.fullmatch(b"[A-Z]{2}", buffer.getvalue()[start + 4 : start + 6])
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        syntax = str(uid.ImplicitVRLittleEndian if is_implicit(data, offset) else explicit)
+    elements, pixels, is_cut = split(data, offset, little, _PIXEL_TAGS)
+    return ParsedFile(
+        Header(dict(elements), little), Header(dict(meta)), syntax, pixels, inflate_from, is_cut
+    )

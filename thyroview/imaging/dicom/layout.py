@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import IO
 
 from thyroview.imaging import limits
-from thyroview.imaging.dicom.header import UNDEFINED_LENGTH, ParsedFile, PixelElement
+from thyroview.imaging.dicom.elements import UNDEFINED_LENGTH, Stop
+from thyroview.imaging.dicom.header import PIXEL_DATA, ParsedFile
 
 Span = tuple[int, int]
 """An offset and a length in bytes."""
@@ -37,7 +38,7 @@ class Layout:
     half_chroma: bool
 
     @classmethod
-    def of(cls, parsed: ParsedFile, pixels: PixelElement) -> "Layout":
+    def of(cls, parsed: ParsedFile, pixels: Stop) -> "Layout":
         """Read and check a file's layout."""
         header = parsed.header
         rows, columns = header.integer("Rows"), header.integer("Columns")
@@ -62,10 +63,10 @@ class Layout:
             stored,
             header.integer("HighBit", stored - 1),
             header.integer("PixelRepresentation") == 1,
-            pixels.is_float,
+            pixels.tag != PIXEL_DATA,
             header.integer("PlanarConfiguration") == 1,
-            parsed.little_endian,
-            pixels.is_words,
+            header.little_endian,
+            pixels.vr == b"OW",
             # Decompressing tools often leave the "422" on data that they brought to full size.
             samples == 3 and photometric.endswith("_422") and pixels.length < full_length,
         )

@@ -33,7 +33,7 @@ class Rescale:
         return stored.astype(np.float32) * np.float32(slope) + np.float32(intercept)
 
 
-def rescale_of(header: Header, signed: bool, little_endian: bool, is_ct: bool) -> Rescale | None:
+def rescale_of(header: Header, signed: bool, is_ct: bool) -> Rescale | None:
     """Return a frame's rescale, or None where its stored values stand as they are."""
     item = header.item("ModalityLUTSequence")
     if (
@@ -41,7 +41,7 @@ def rescale_of(header: Header, signed: bool, little_endian: bool, is_ct: bool) -
         and len(descriptor := item.numbers("LUTDescriptor")) == 3
         and len(data := item.raw("LUTData")) > 1
     ):
-        words = np.frombuffer(data, "<u2" if little_endian else ">u2", len(data) // 2).astype("<u2")
+        words = np.frombuffer(data, "<u2" if item.little_endian else ">u2", len(data) // 2).astype("<u2")
         if len(data) == descriptor[0]:
             words = words.view(np.uint8).astype("<u2")
         return Rescale(table=words.tobytes(), table_first=_first_mapped(descriptor[1], signed))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image as Picture
 
 import thyroview
-from tests.findings.builders import PATIENT, ct, finding, oval, set_fields, speckle, study
+from tests.findings.builders import ct, finding, oval, set_fields, speckle, study
 from thyroview.analysis.panels import Curve, OutlinePanel, PicturePanel, PlotPanel, TablePanel, Tone
 from thyroview.analysis.result import Value
 from thyroview.errors import LoadError, ThyroViewError
@@ -71,15 +71,6 @@ def test_work_follows_the_image_and_not_its_path(tmp_path):
         casebook.seen(series)
         assert casebook.on_frame(series[0].key).image.load().key == series[0].key
         assert casebook.undo_title is None
-
-
-def test_a_name_corrected_in_the_files_reaches_the_exam(casebook):
-    series = study()
-    casebook.add_outline(series, series[0], oval(80, 40))
-    corrected = study(patient=replace(PATIENT, name="SIMULATED^Uno"))
-    casebook.seen(corrected)
-    assert casebook.exam(corrected, corrected[1]).patient.name == "SIMULATED, Uno"
-    assert len(casebook.nodules(casebook.exam(corrected, corrected[1]).id)) == 1
 
 
 def test_a_manual_calibration_holds_for_one_image_and_is_undone(casebook):

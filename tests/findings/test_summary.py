@@ -153,7 +153,6 @@ def test_a_shared_id_is_never_merged_silently(casebook, differing):
         followup.match(casebook, nodule.id, prior.id)
     (namesake,) = patients.namesakes(casebook.store, casebook.exam(now, now[0]))
     patients.merge_patients(casebook, nodule.exam_id, namesake.patient_key)
-    casebook.seen(before)
     assert len(followup.candidates(casebook, nodule)) == 1
 
 

@@ -98,7 +98,7 @@ class Report:
         if any(image.picture is None for image in self.images):
             points.append("A key image’s file has moved: open it again.")
         if self.undecided:
-            points.append(f"{self.undecided} model answer(s) not accepted, and left out.")
+            points.append(f"Models’ answers left out as not accepted: {self.undecided}.")
         return points
 
     @property

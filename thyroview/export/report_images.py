@@ -78,4 +78,4 @@ def _shown(frame: Frame, stored: FrameFindings) -> Box:
 
 def _view(frame: Frame, box: Box) -> View:
     view = View.fit((round(box.height) + 1, round(box.width) + 1), *SIZE, frame.pixel_aspect)
-    return replace(view.panned(-box.x0 * view.scale[0], -box.y0 * view.scale[1]), text_scale=2.4)
+    return replace(view.panned(-box.x0 * view.scale[0], -box.y0 * view.scale[1]), text_scale=2.8)

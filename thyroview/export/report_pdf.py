@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import re
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
 from PySide6.QtGui import (
@@ -29,6 +30,7 @@ PAGE = QSizeF(1588, 2246)
 _BODY = QRectF(104, 88, PAGE.width() - 208, PAGE.height() - 88 - 128)
 _SCALES = (1.0, 0.94, 0.88, 0.82, 0.76)
 """A long report is set smaller to stay on one page. Below the last, it runs on rather than omit anything."""
+_UNBROKEN = re.compile(r" (?=×)|(?<=×) |(?<=\d) (?=mm|mL|HU|points)")
 _INK, _MUTED, _RULE, _TINT = "#14181f", "#556070", "#c3cad4", "#eef2f5"
 
 
@@ -142,7 +144,7 @@ def _diagram(report: Report) -> QImage:
 
 def _text(*lines: str) -> str:
     """Quote text. Everything that a user or a file supplied reaches the markup through here."""
-    return html.escape("\n".join(lines)).replace("\n", "<br>")
+    return _UNBROKEN.sub("&nbsp;", html.escape("\n".join(lines))).replace("\n", "<br>")
 
 
 def _small(*lines: str) -> str:
@@ -191,14 +193,15 @@ def _markup(report: Report, width: float, least_columns: int) -> str:
         for name, value in report.gland
     )
     parts = [
-        f'<p style="font-size: 42px; font-weight: 600; margin: 0 0 12px 0">{_text(report.title)}</p>',
-        f'<table width="100%" cellspacing="0" cellpadding="12" bgcolor="{_TINT}"><tr>{header}</tr></table>',
-        '<table width="100%" style="margin-top: 16px"><tr>'
+        f'<p style="font-size: 42px; font-weight: 600; margin: 0">{_text(report.title)}</p>',
+        f'<table width="100%" cellspacing="0" cellpadding="12" bgcolor="{_TINT}" style="margin-top: 12px">'
+        f"<tr>{header}</tr></table>",
+        '<table width="100%" style="margin: 16px 0"><tr>'
         f'<td valign="middle"><table cellspacing="4">{gland}</table></td>'
         '<td width="330"><img src="diagram" width="317" height="240"></td></tr></table>',
     ]
     if report.nodules:
-        titles = {"Nodule": 14, "Size": 20, "Findings": 24, "Category": 23, "Advice": 19}
+        titles = {"Nodule": 14, "Size": 20, "Findings": 25, "Category": 22, "Advice": 19}
         head = "".join(
             f'<td width="{share}%" bgcolor="{_TINT}">{_small(name)}</td>' for name, share in titles.items()
         )

@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from thyroview import geometry
 from thyroview.analysis.result import Finding
 from thyroview.errors import ThyroViewError
@@ -14,9 +12,8 @@ from thyroview.findings import sections
 from thyroview.findings.answer import Answer, compact, contours_of, same_nodule
 from thyroview.findings.backup import DailyBackup
 from thyroview.findings.editing import Editor
-from thyroview.findings.exam import Exam
 from thyroview.findings.history import Step
-from thyroview.findings.image import Image, person_of, source_path
+from thyroview.findings.image import Image, source_path
 from thyroview.findings.journal import basis_of
 from thyroview.findings.marks import Form, Outline
 from thyroview.findings.store import Store
@@ -48,19 +45,12 @@ class Casebook(Editor):
         self.backup.start_if_due()
 
     def seen(self, series: Series) -> None:
-        """Note where a newly opened series' annotated images now lie, and a name corrected in its files."""
-        person, updates = person_of(series), list[Image | Exam]()
-        for index, image in self.images(series).items():
-            if (path := source_path(series, index)) and path != image.path:
-                updates.append(replace(image, path=path))
-        for exam_id in {image.exam_id for image in self.images(series).values()}:
-            exam = self.current(Exam, exam_id)
-            if not exam.typed and person.key and person.key != exam.patient.key:
-                updates.append(replace(exam, patient=person, patient_key=person.key))
-        if updates:
+        """Note where a newly opened series' annotated images now lie."""
+        paths = {image: source_path(series, index) for index, image in self.images(series).items()}
+        if moved := {image.id: path for image, path in paths.items() if path and path != image.path}:
             with self.edit("Open", keep=lambda _: None) as step:
-                for record in updates:
-                    step.put(record)
+                for key, path in moved.items():
+                    step.put(replace(self.current(Image, key), path=path))
 
     def attach(self, outline: Outline, finding: Finding) -> Answer | None:
         """Store a model's answer about `outline` as it was sent, in place of that plugin's last proposal.
@@ -169,10 +159,8 @@ class Casebook(Editor):
 
     def _join_drawing(self, step: Step, outline_id: str) -> None:
         """Let undo take an answer back with the stroke that caused it, and bring back the one before."""
-        before, after = self._done[-1].changes.get(outline_id, (None, None)) if self._done else (None, None)
-        if isinstance(after, Outline) and not (
-            isinstance(before, Outline) and np.array_equal(before.points, after.points)
-        ):
+        change = self._done[-1].changes.get(outline_id) if self._done else None
+        if change and change.after and "points" in change.fields:
             self._done[-1].absorb(step)
 
 

@@ -132,8 +132,7 @@ def basis_of(store: Store, outline: Outline, *, all_sections: bool) -> str:
 
 def _mark_stale(step: Step) -> None:
     store = step.store
-    touched = [record for pair in step.changes.values() for record in pair]
-    nodule_ids = {record.nodule_id for record in touched if isinstance(record, Outline)}
+    nodule_ids = {outline.nodule_id for outline in step.touched(Outline)}
     answers = {
         answer.id: answer
         for nodule_id in nodule_ids
@@ -141,7 +140,8 @@ def _mark_stale(step: Step) -> None:
             Answer, "outline_id IN (SELECT id FROM outlines WHERE nodule_id = ?)", nodule_id
         )
     }
-    answers |= {key: after for key, (_, after) in step.changes.items() if isinstance(after, Answer)}
+    written = (key for key, change in step.changes.items() if change.kind is Answer)
+    answers |= {key: answer for key in written if (answer := store.get(Answer, key))}
     for answer in answers.values():
         if outline := store.get(Outline, answer.outline_id):
             stale = answer.basis != basis_of(store, outline, all_sections=len(answer.section_keys) > 1)

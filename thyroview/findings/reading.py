@@ -54,7 +54,7 @@ class Reader(Journal):
 
     def on_frame(self, frame_key: str) -> FrameFindings:
         if (found := self._frames.get(frame_key)) is None:
-            if len(self._frames) >= 64:
+            if len(self._frames) >= 32:
                 self._frames.clear()
             found = self._frames[frame_key] = self._read_frame(frame_key)
         return found

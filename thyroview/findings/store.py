@@ -118,8 +118,9 @@ class Store:
         self.folder = folder or user_folder()
         self.path = self.folder / FILE_NAME
         self._lock = threading.RLock()
-        # Records are immutable, so a heatmap need not be unpacked again after each unrelated edit.
-        self._decode: Any = functools.lru_cache(maxsize=256)(self._parse)
+        # Records are immutable, so they are parsed once. Few answers are kept: each may hold a heatmap.
+        self._small: Any = functools.lru_cache(maxsize=1024)(self._parse)
+        self._large: Any = functools.lru_cache(maxsize=24)(self._parse)
         with explained(self.path):
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):
@@ -139,7 +140,8 @@ class Store:
 
     def close(self) -> None:
         self._connection.close()
-        self._decode.cache_clear()
+        self._small.cache_clear()
+        self._large.cache_clear()
 
     def __enter__(self) -> Self:
         return self
@@ -180,13 +182,23 @@ class Store:
     def select(self, kind: type[R], condition: str, *values: object) -> list[R]:
         """Like `find`, with an SQL condition whose values are bound to its question marks."""
         rows = self.execute(f"SELECT body FROM {_table(kind)} WHERE {condition} ORDER BY +id", *values)
-        return [self._decode(kind, body) for (body,) in rows]
+        return [self.parse(kind, body) for (body,) in rows]
 
-    def put(self, record: Record) -> None:
+    def body(self, kind: type[Record], record_id: str) -> str | None:
+        """Return a record as it is stored."""
+        rows = self.execute(f"SELECT body FROM {_table(kind)} WHERE id = ?", record_id)
+        return str(rows[0][0]) if rows else None
+
+    def parse(self, kind: type[R], body: str) -> R:
+        record: R = (self._large if kind is Answer else self._small)(kind, body)
+        return record
+
+    def put(self, record: Record) -> str:
+        """Add or replace a record, and return its stored form."""
         names = ["id", *COLUMNS[type(record)]]
         try:
             body = codec.to_json(record)
-            self._decode(type(record), body)  # a plugin's odd value must not make its frame unreadable
+            self.parse(type(record), body)  # a plugin's odd value must not make its frame unreadable
         except (TypeError, DamagedStoreError) as error:
             raise StoreError(
                 f"This {type(record).__name__.lower()} holds a value that cannot be saved."
@@ -196,6 +208,7 @@ class Store:
             *(getattr(record, name) for name in names),
             body,
         )
+        return body
 
     def delete(self, record: Record) -> None:
         self.execute(f"DELETE FROM {_table(type(record))} WHERE id = ?", record.id)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from thyroview.ui.widgets import column, row, tooltip
@@ -12,14 +11,6 @@ from thyroview.ui.widgets import column, row, tooltip
 T = TypeVar("T")
 _ROW_LETTERS = 38
 """About how many letters, padding included, fit across a card."""
-
-
-def claims_key(event: QEvent, *keys: Qt.Key) -> bool:
-    """Keep these keys for the focused widget, although the window has shortcuts on them."""
-    if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent) and event.key() in keys:
-        event.accept()
-        return True
-    return False
 
 
 class Chip(QPushButton):
@@ -32,9 +23,6 @@ class Chip(QPushButton):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setToolTip(tooltip(meaning))
         self.setAccessibleName(meaning)
-
-    def event(self, event: QEvent) -> bool:
-        return claims_key(event, Qt.Key.Key_Space) or super().event(event)
 
 
 class Chips(QWidget, Generic[T]):

@@ -17,7 +17,6 @@ from thyroview.export.report_diagram import (
     site_at,
 )
 from thyroview.findings.exam import Nodule, Pole, Side
-from thyroview.ui.record.chips import claims_key
 from thyroview.ui.theme import colour
 from thyroview.ui.widgets import tooltip
 
@@ -51,7 +50,11 @@ class Diagram(QWidget):
         return (self._own.side, self._own.pole) if self._own and self._own.side else None
 
     def event(self, event: QEvent) -> bool:
-        return claims_key(event, Qt.Key.Key_Space, *_STEPS) or super().event(event)
+        overriding = event.type() == QEvent.Type.ShortcutOverride
+        if overriding and isinstance(event, QKeyEvent) and event.key() in (Qt.Key.Key_Space, *_STEPS):
+            event.accept()  # the window has shortcuts on these keys
+            return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:

@@ -14,7 +14,7 @@ from thyroview.findings.image import names_patient
 from thyroview.findings.patients import merge_patients, namesakes
 from thyroview.findings.sizes import describe_volume
 from thyroview.findings.summary import summarize
-from thyroview.settings import load_settings, save_settings
+from thyroview.ui.preferences import remember
 from thyroview.ui.record.chips import Choice
 from thyroview.ui.record.dialogs import confirm
 from thyroview.ui.record.fields import AxesFields, Line, OwnWords, format_mm, parse_date, parse_mm
@@ -181,7 +181,7 @@ class Conclusion(QWidget):
     def _choose_system(self, system: System | None) -> None:
         chosen = self._form.casebook.preferred_system = system or self._form.exam.system
         self._form.set("Choose system", system=chosen)
-        self._form.attempt(lambda: save_settings(replace(load_settings(RecordSettings), system=chosen)))
+        remember(self._form.workspace, RecordSettings, system=chosen)
 
 
 def _captioned(caption: str, field: QWidget) -> QWidget:

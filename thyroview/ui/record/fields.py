@@ -5,13 +5,12 @@ import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 
-from PySide6.QtCore import QEvent, QRegularExpression, Qt, QTimer
+from PySide6.QtCore import QRegularExpression, QTimer
 from PySide6.QtGui import QFocusEvent, QHideEvent, QRegularExpressionValidator
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QWidget
 
 from thyroview.errors import ThyroViewError
 from thyroview.findings.exam import Axes
-from thyroview.ui.record.chips import claims_key
 from thyroview.ui.widgets import button, column, label, row
 
 LARGEST_MM = 300
@@ -77,11 +76,6 @@ class Line(QLineEdit):
         if self.text() != self._shown:
             self._shown = self.text()
             self._saved(self._shown.strip())
-
-    def event(self, event: QEvent) -> bool:
-        return claims_key(event, Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Escape) or super().event(
-            event
-        )
 
     def hideEvent(self, event: QHideEvent) -> None:
         self.save()

@@ -2,27 +2,25 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QMargins, QRectF, QSize, Qt, QTimer
+from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QDialog, QScrollArea, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from thyroview.errors import ThyroViewError
 from thyroview.export.files import safe_name, write_file
 from thyroview.export.report import Report, build_report, report_text
 from thyroview.export.report_pdf import PAGE, Pages, report_pdf
 from thyroview.findings.summary import summarize
-from thyroview.settings import load_settings, save_settings
+from thyroview.ui.preferences import remember, remembered
 from thyroview.ui.record.dialogs import ask_save_path, run_dialog
 from thyroview.ui.record.exam_page import Conclusion
 from thyroview.ui.record.fields import Line, finish_typing
 from thyroview.ui.record.forms import ExamForm
 from thyroview.ui.record.preferences import RecordSettings
-from thyroview.ui.widgets import button, column, label, row
+from thyroview.ui.widgets import button, column, fit_to_screen, label, row, scrolling
 from thyroview.ui.workspace import Workspace
 
 _PAGE_GAP = 24
-_MARGINS = QMargins(30, 30, 30, 30)
-_LARGEST = QSize(1180, 1000)
 
 
 def show_report(workspace: Workspace) -> None:
@@ -77,7 +75,7 @@ class ReportForm(ExamForm):
         self.open_points = label(role="warning")
         self.conclusion = Conclusion(self)
         self.author = Line("Reported by", self._sign, "Name")
-        self._usual_author = load_settings(RecordSettings).author
+        self._usual_author = remembered(workspace, RecordSettings).author
         self.setLayout(
             column(
                 self.open_points,
@@ -113,7 +111,7 @@ class ReportForm(ExamForm):
     def _sign(self, author: str) -> None:
         self._usual_author = author
         self.set("Set author", author=author)
-        self.attempt(lambda: save_settings(replace(load_settings(RecordSettings), author=author)))
+        remember(self.workspace, RecordSettings, author=author)
 
     def _show_pages(self) -> None:
         self._preview.show_pages(Pages(self.report))
@@ -126,10 +124,8 @@ class ReportDialog(QDialog):
         super().__init__(workspace.window)
         self._workspace = workspace
         self.setWindowTitle("Report")
-        paper, side = QScrollArea(widgetResizable=True), QScrollArea(widgetResizable=True)
+        paper, side = scrolling(self.preview), scrolling(self.form)
         paper.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        paper.setWidget(self.preview)
-        side.setWidget(self.form)
         side.setFixedWidth(330)
         self.status = label("For the patient’s record: the report keeps their identity.", "muted")
         self.copy = button("Copy text", self._copy)
@@ -137,13 +133,7 @@ class ReportDialog(QDialog):
         buttons = row(self.status, self.copy, button("Close", self.reject), self.save)
         buttons.setStretch(0, 1)
         self.setLayout(column(row(paper, side, spacing=14), buttons, spacing=10, margin=14))
-        self.resize(
-            self.screen()
-            .availableSize()
-            .boundedTo(workspace.window.size())
-            .shrunkBy(_MARGINS)
-            .boundedTo(_LARGEST)
-        )
+        fit_to_screen(self, 1180, 1000)
         self.save.setFocus()
 
     def _copy(self) -> None:

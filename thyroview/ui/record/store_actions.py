@@ -1,6 +1,5 @@
 """The File menu's commands on the store as a whole: case files, backups and deleting a patient."""
 
-import datetime
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from thyroview.findings.exam import Exam
 from thyroview.findings.patients import delete_patient
 from thyroview.ui.record.dialogs import ExamList, ask_save_path, confirm, run_dialog, while_waiting
 from thyroview.ui.record.fields import finish_typing
-from thyroview.ui.widgets import button, column, label, row
+from thyroview.ui.widgets import button, column, counted, label, row
 from thyroview.ui.workspace import Level, Workspace
 
 _CASE_FILES = "ThyroView case"
@@ -39,7 +38,7 @@ def export_case(workspace: Workspace) -> None:
 
     path, missing = while_waiting(workspace.window, "Writing the case file…", write)
     if missing:
-        text = f"Saved {path} with all records, but without {missing} annotated image(s) that have moved."
+        text = f"Saved {path} with all records, but without {counted(missing, 'moved image')}."
         workspace.notify(f"{text} Open them and export again to include them.", Level.WARNING)
     else:
         workspace.notify(f"Saved {path}. It holds the patient’s identity.")
@@ -50,7 +49,6 @@ def open_case(workspace: Workspace) -> None:
         workspace.window, "Import case", "", f"{_CASE_FILES} (*{casefile.SUFFIX})"
     )
     if name:
-        import_case_file(workspace, Path(name))
         workspace.open([Path(name)])
 
 
@@ -58,11 +56,11 @@ def import_case_file(workspace: Workspace, path: Path) -> None:
     """Add a case file's records to the store. Its images open like those of any ZIP."""
     case = casefile.read_case(path)
     differing = casefile.disagreements(workspace.casebook.store, case)
-    question = f"{differing} record(s) of this case differ from those stored here. Which should count?"
+    question = f"This file and the store disagree on {counted(differing, 'record')}. Which should count?"
     prefer_file = bool(differing) and confirm(workspace.window, "Import case", question, "The file’s", "Mine")
     casefile.import_case(workspace.casebook, case, prefer_file=prefer_file)
     patients = "; ".join(dict.fromkeys(exam.patient.describe() for exam in case.exams))
-    workspace.notify(f"Imported {len(case.exams)} exam(s) of {patients}.")
+    workspace.notify(f"Imported {counted(len(case.exams), 'exam')} of {patients}.")
 
 
 def back_up_now(workspace: Workspace) -> None:
@@ -98,8 +96,8 @@ def delete_a_patient(workspace: Workspace) -> None:
     assert chosen
     count = len(store.find(Exam, patient_key=chosen.patient_key))
     question = (
-        f"Delete {chosen.patient.describe()}, with {count} exam(s), from the store and all its backups?\n\n"
-        "This cannot be undone."
+        f"Delete {chosen.patient.describe()}, with {counted(count, 'exam')}, from the store "
+        "and all its backups?\n\nThis cannot be undone."
     )
     if not confirm(workspace.window, "Delete a patient", question, "Delete for good"):
         return
@@ -112,8 +110,9 @@ def delete_a_patient(workspace: Workspace) -> None:
 
 
 def _describe_backup(path: Path) -> str:
-    made = datetime.datetime.fromtimestamp(path.stat().st_mtime)
-    return f"{made:%Y-%m-%d %H:%M}  ·  {path.stem.rpartition('_')[2].replace('-', ' ')}"
+    """Read the name: deleting a patient changes the file's own time."""
+    day, _, rest = path.stem.partition("_")
+    return f"{day} {rest[:5].replace('-', ':')}  ·  {rest.partition('_')[2].replace('-', ' ')}"
 
 
 def _pick(

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from thyroview.findings.marks import Plane
-from thyroview.settings import load_settings
-from thyroview.ui.commands import guarded
+from thyroview.ui.preferences import remembered
 from thyroview.ui.record.assignment import Assignment, is_key_image, toggle_key_image
+from thyroview.ui.record.fields import finish_typing
 from thyroview.ui.record.preferences import RecordSettings
 from thyroview.ui.workspace import CardSection, Command, Menu, Needs, Page, Workspace
 
@@ -20,10 +20,8 @@ def install(workspace: Workspace) -> None:
             workspace, *arguments
         )
 
-    def prefer_system() -> None:
-        workspace.casebook.preferred_system = load_settings(RecordSettings).system
-
-    guarded(workspace, prefer_system)
+    workspace.casebook.preferred_system = remembered(workspace, RecordSettings).system
+    workspace.closing.connect(finish_typing)
     for section in (
         CardSection("Location and size", lazy("place_section", "PlaceSection"), unfolded=True),
         CardSection("Features and advice", lazy("worksheet_section", "WorksheetSection"), unfolded=True),

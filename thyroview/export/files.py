@@ -78,3 +78,14 @@ def _publish(draft: Path, path: Path) -> Path:
         except OSError:
             path.unlink()
             raise
+
+
+def frame_stem(stem: str, index: int) -> str:
+    """Name a frame's file by counting from 1, since the source's own name may be the patient's."""
+    return f"{stem}-frame-{index + 1:04}"
+
+
+def frame_in(name: str, frame_count: int, otherwise: int) -> int:
+    """Return the index that `frame_stem` put in a file name, if the series has such a frame."""
+    found = re.search(r"-frame-(\d{4,6})\b", name)
+    return int(found[1]) - 1 if found and 0 < int(found[1]) <= frame_count else otherwise

@@ -14,7 +14,7 @@ from PySide6.QtGui import QPainter
 from thyroview.analysis.result import Finding
 from thyroview.export.annotated import AnnotatedFrame
 from thyroview.export.files import ExportError
-from thyroview.geometry import Mask
+from thyroview.geometry import Box, Mask
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.scan_area import shareable_mask
 from thyroview.render.builders import frame_scene
@@ -42,6 +42,26 @@ class Style:
     """Include the user's text notes, which may name the patient."""
 
 
+@dataclass(frozen=True)
+class Retouch:
+    """The user's correction of what is blanked: a box of frame pixels to restore, or to blank as well."""
+
+    box: Box
+    restore: bool
+
+
+def retouched(keep: Mask, retouches: Iterable[Retouch]) -> Mask:
+    keep = keep.copy()
+    for retouch in retouches:
+        keep[retouch.box.slices] = retouch.restore
+    return keep
+
+
+def blanked(shown: NDArray[np.uint8], keep: Mask) -> NDArray[np.uint8]:
+    """Return grey or RGB pixels, black outside `keep`."""
+    return np.asarray(shown * (keep if shown.ndim == 2 else keep[..., None]), np.uint8)
+
+
 def screenshot(frame: Frame, findings: Iterable[Finding] = (), scale: float = 1) -> NDArray[np.uint8]:
     """Return the de-identified frame with `findings`, stamped unreviewed, as H x W x 3 RGB.
 
@@ -62,8 +82,7 @@ def export_scene(annotated: AnnotatedFrame, style: Style, keep: Mask | None) -> 
     ]
     scene = frame_scene(annotated.frame, annotated.window, items)
     if keep is not None and scene.picture is not None:
-        shown = scene.picture.pixels
-        scene = replace(scene, picture=Picture(shown * (keep if shown.ndim == 2 else keep[..., None])))
+        scene = replace(scene, picture=Picture(blanked(scene.picture.pixels, keep)))
     return replace(scene, opacity=style.opacity, unreviewed=annotated.unreviewed)
 
 

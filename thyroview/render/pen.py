@@ -92,3 +92,8 @@ class Pen:
         for row, line in enumerate(lines):
             top = corner.y() + 3 * self.scale + row * line_height(self.scale)
             self.text(corner.x() + 6 * self.scale, top, line, TEXT if row else colour, bold=row == 0)
+
+
+def elided(text: str, room: float, scale: float) -> str:
+    """Shorten a bold line to fit `room`."""
+    return QFontMetricsF(font(scale, True)).elidedText(text, Qt.TextElideMode.ElideRight, room)

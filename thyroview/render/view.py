@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from thyroview.geometry import Box
+
 MIN_ZOOM = 0.02
 MAX_ZOOM = 64.0
 
@@ -33,6 +35,12 @@ class View:
         zoom = max(min(width / columns, height / (rows * aspect)), 1e-6)
         left, top = (width - columns * zoom) / 2, (height - rows * zoom * aspect) / 2
         return cls(width, height, zoom, left, top, aspect)
+
+    @classmethod
+    def fit_box(cls, box: Box, width: float, height: float, aspect: float = 1.0) -> Self:
+        """Centre an inclusive box of a frame's pixels as large as it fits."""
+        view = cls.fit((round(box.height) + 1, round(box.width) + 1), width, height, aspect)
+        return view.panned(-box.x0 * view.scale[0], -box.y0 * view.scale[1])
 
     @property
     def scale(self) -> tuple[float, float]:

@@ -191,3 +191,16 @@ def test_ct_uses_the_axial_diameter_and_no_ti_rads(casebook):
     set_fields(casebook, casebook.nodule(outline.nodule_id), invasive=False)
     set_fields(casebook, own.visit.exam, nodes=NodeStatus.NORMAL, clinical_risk=False)
     assert summary_of(casebook, series).nodules[0].advice_text == "No further work-up (below 15 mm)."
+
+
+def test_typed_earlier_sizes_follow_a_picture_to_its_patient(casebook):
+    series, plain = study(), picture()
+    target = measured_nodule(casebook, series).exam_id
+    nodule = casebook.nodule(casebook.add_outline(plain, plain[0], oval(50, 40)).nodule_id)
+    patients.name_patient(casebook, nodule.exam_id, Person(), TODAY)
+    followup.add_typed_visit(casebook, nodule.id, LAST_YEAR, Axes(3, 3, 3))
+    patients.name_patient(casebook, nodule.exam_id, Person("T-1", "SIMULATED, Typed"), TODAY)
+    assert summary_of(casebook, plain).nodules[0].comparisons
+    patients.join_exam(casebook, plain, plain[0], target)
+    assert summary_of(casebook, plain).nodules[1].comparisons
+    assert {exam.patient.id for exam in casebook.store.find(Exam)} == {"SIM-1"}

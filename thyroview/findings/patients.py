@@ -10,7 +10,8 @@ from pathlib import Path
 from thyroview.errors import ThyroViewError
 from thyroview.findings.backup import backup_folder, list_backups
 from thyroview.findings.casebook import Casebook
-from thyroview.findings.exam import Exam, Person, new_id
+from thyroview.findings.exam import Exam, Nodule, Person, new_id
+from thyroview.findings.history import Step
 from thyroview.findings.image import Image, names_patient, stands_alone
 from thyroview.findings.store import FRAME_TABLES, Store, StoreError, check_format, explained
 from thyroview.imaging.frame import Frame
@@ -54,7 +55,9 @@ def name_patient(
         exam = _typed_exam(casebook, exam_id)
         unchanged = exam.patient_key if person == exam.patient else None
         key = patient_key or unchanged or person.key or exam.id
-        step.put(replace(exam, patient=person, date=date, patient_key=key))
+        named = replace(exam, patient=person, date=date, patient_key=key)
+        step.put(named)
+        _bring_typed_visits(casebook, step, named)
 
 
 def join_exam(casebook: Casebook, series: Series, frame: Frame, exam_id: str | None) -> None:
@@ -82,14 +85,25 @@ def join_exam(casebook: Casebook, series: Series, frame: Frame, exam_id: str | N
             for outline in leaving:
                 step.put(replace(outline, nodule_id=moved.id))
             if len(leaving) == len(outlines):
-                step.put(
-                    replace(
-                        nodule, id=moved.id, exam_id=target.id, number=moved.number, lineage=moved.lineage
-                    )
-                )
                 step.delete(nodule)
+                taken = casebook.store.find(Nodule, exam_id=target.id, lineage=nodule.lineage)
+                lineage = moved.lineage if taken else nodule.lineage
+                step.put(
+                    replace(nodule, id=moved.id, exam_id=target.id, number=moved.number, lineage=lineage)
+                )
+        _bring_typed_visits(casebook, step, target)
         if source.typed and not casebook.store.children(source):
             step.delete(source)
+
+
+def _bring_typed_visits(casebook: Casebook, step: Step, exam: Exam) -> None:
+    """Sizes typed from earlier reports follow their nodule to its patient."""
+    store = casebook.store
+    for nodule in casebook.nodules(exam.id):
+        for other in store.find(Nodule, lineage=nodule.lineage):
+            if not store.find(Image, exam_id=other.exam_id):
+                visit = casebook.current(Exam, other.exam_id)
+                step.put(replace(visit, patient=exam.patient, patient_key=exam.patient_key))
 
 
 def _typed_exam(casebook: Casebook, exam_id: str) -> Exam:

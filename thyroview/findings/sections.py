@@ -98,7 +98,9 @@ def continued_nodule(index: int, new: Outline, others: Iterable[tuple[int, Outli
 def solid(outlines: Iterable[Outline]) -> Solid | None:
     """Add up a nodule's sections. Where it is outlined in several series, the one with most slices counts."""
     stacks: dict[str, list[tuple[Slab, float]]] = {}
-    for outline in outlines:
+    # A case merged from two workstations can hold a slice twice. It counts once, and drawn if it can.
+    drawn_last = sorted(outlines, key=lambda outline: outline.form is not Form.INTERPOLATED)
+    for outline in {outline.frame_key: outline for outline in drawn_last}.values():
         if outline.slab and outline.size.in_mm:
             stacks.setdefault(outline.slab.series_key, []).append((outline.slab, outline.size.area))
     if not stacks:

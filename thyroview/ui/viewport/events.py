@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from thyroview.analysis.result import Finding
-    from thyroview.geometry import Box, Points
+    from thyroview.findings.marks import Outline
+    from thyroview.geometry import Box
     from thyroview.imaging.frame import Frame
     from thyroview.imaging.series import Series
 
@@ -18,9 +18,7 @@ class OutlineDrawn:
 
     series: Series
     frame: Frame
-    nodule_id: str
-    outline_id: str
-    points: Points
+    outline: Outline
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +29,3 @@ class OutlineWanted:
     frame: Frame
     point: tuple[float, float] | None = None
     box: Box | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class ProposalEdited:
-    """The user reshaped the section of a proposal that lies on `frame`. Nothing is stored yet."""
-
-    series: Series
-    frame: Frame
-    finding: Finding
-    points: Points

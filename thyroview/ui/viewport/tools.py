@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+CLICK_TRAVEL = 4.0
+"""A press that moves less than this on the screen is a click. A pen never lands quite still."""
+
 
 class Tool(StrEnum):
     WINDOW = "window"

@@ -1,0 +1,1 @@
+"""Each thing that a hand does on the image, as one small unit: press, move, release."""

@@ -4,7 +4,20 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QDialog,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from thyroview.ui.theme import COLOURS
 
 Part = QWidget | QLayout | None
 """What a row or column holds; None is a stretch."""
@@ -38,6 +51,69 @@ def tooltip(text: str) -> str:
 def menu_text(text: str) -> str:
     """Quote text for a menu entry, tab or button, where & marks a key."""
     return text.replace("&", "&&")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def table(columns: tuple[str, ...], rows: tuple[tuple[str, ...], ...]) -> QLabel:
+    """Return a table whose cells wrap, and stay plain text."""
+
+    def line(cells: tuple[str, ...], shade: str) -> str:
+        style = f"color: {COLOURS[shade]}; border-bottom: 1px solid {COLOURS['line']}"
+        return "<tr>" + "".join(f'<td style="{style}">{html.escape(cell)}</td>' for cell in cells) + "</tr>"
+
+    body = (line(columns, "muted") if columns else "") + "".join(line(cells, "text") for cells in rows)
+    made = label(role="muted")
+    made.setTextFormat(Qt.TextFormat.RichText)
+    made.setText(f'<table width="100%" cellpadding="3" style="border-collapse: collapse">{body}</table>')
+    return made
+
+
+def titled(title: str, body: QWidget, caption: str = "") -> QWidget:
+    made = QWidget()
+    notes = [label(caption, "muted")] if caption else []
+    made.setLayout(column(label(title, "caption"), body, *notes, spacing=3))
+    return made
+
+
+def rule() -> QFrame:
+    line = QFrame()
+    line.setProperty("role", "rule")
+    return line
+
+
+def scrolling(page: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(page)
+    return area
+
+
+def fit_to_screen(window: QWidget, width: int, height: int) -> None:
+    """Give a window this size, or as much of it as a small screen holds."""
+    room = window.screen().availableGeometry()
+    window.resize(min(width, room.width() - 16), min(height, room.height() - 56))
+
+
+def show_sheet(parent: QWidget, title: str, content: QWidget, width: int, height: int) -> QDialog:
+    """Show something to read, over its window, until it is closed."""
+    sheet = QDialog(parent)
+    sheet.setWindowTitle(title)
+    sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    sheet.setLayout(column(content, row(None, button("Close", sheet.reject)), spacing=10, margin=14))
+    fit_to_screen(sheet, width, height)
+    sheet.open()
+    return sheet
+
+
+def restyle(widget: QWidget, name: str, value: object) -> None:
+    """Change a property that the style sheet reads."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
 
 
 def row(*parts: Part, spacing: int = 6, margin: int = 0) -> QHBoxLayout:

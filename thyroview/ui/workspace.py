@@ -45,6 +45,7 @@ class Needs(Enum):
     """What must be active for a command to be enabled."""
 
     NOTHING = "nothing"
+    SERIES = "series"
     FRAME = "frame"
     NODULE = "nodule"
 
@@ -64,7 +65,10 @@ class Command:
     icon: str = ""
     toolbar: str = ""
     """The label of its toolbar button, if it has one."""
+    hint: str = ""
     checked: Callable[[], bool] | None = None
+    repeats: bool = False
+    """Whether holding its key runs it again and again."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,9 @@ class Workspace(QObject):
     findings_changed = Signal()
     """The casebook changed: an edit, an undo or a stored answer."""
 
+    closing = Signal()
+    """The window is closing: end threads and processes."""
+
     open_requested = Signal(list)
     show_requested = Signal(object, int, bool)
     noticed = Signal(str, Level, str)
@@ -128,6 +135,13 @@ class Workspace(QObject):
     def show(self, series: Series, index: int = 0, *, beside: bool = False) -> None:
         """Show a frame in the active viewport, or in a second one next to it."""
         self.show_requested.emit(series, index, beside)
+
+    def locate(self, frame_key: str) -> tuple[Series, int] | None:
+        """Return the open series that holds a frame, the active one first, and the frame's index."""
+        for series in filter(None, (self.series, *self.opened)):
+            if (index := series.index_of(frame_key)) is not None:
+                return series, index
+        return None
 
     def activate(self, series: Series | None, frame: Frame | None) -> None:
         """Record what the active viewport shows."""

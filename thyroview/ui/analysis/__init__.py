@@ -1,0 +1,1 @@
+"""Asking the plugins, and showing their answers."""

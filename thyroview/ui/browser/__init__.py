@@ -1,0 +1,1 @@
+"""Opening files, and the list of what is open."""

@@ -1,0 +1,1 @@
+"""The right-hand panel: a card for each nodule and proposal."""

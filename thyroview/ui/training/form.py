@@ -1,0 +1,100 @@
+"""What to train, on what, and where to put it."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QListWidget, QSpinBox, QWidget
+
+from thyroview.errors import ThyroViewError
+from thyroview.home import user_folder
+from thyroview.ui.analysis.library import Library
+from thyroview.ui.training.run import Order
+from thyroview.ui.widgets import button, column, label, row
+
+_DATA_KINDS = (
+    "Folders named by class, a CSV or Excel label table, LabelMe files, image and mask pairs, or TN5000 or DDTI "
+    "as downloaded. The class names come from the data."
+)
+_FOLLICULAR = (
+    "Tells follicular carcinoma from adenoma. No such model comes with ThyroView, because no public data exists. "
+    "Put your histology-proven images in two folders named adenoma and carcinoma, add the folder that holds both, "
+    "and train. The model then appears under Run all, as a choice in the attention plugin."
+)
+
+
+class OrderForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, order: Order) -> None:
+        super().__init__()
+        self._wanted = order.recipe
+        self.recipe = QComboBox()
+        self.about = label(role="muted")
+        self.data = QListWidget()
+        self.data.setFixedHeight(58)
+        self.data.addItems(order.data)
+        self.out = QLineEdit(order.out, placeholderText="A new folder; that of an interrupted run resumes it")
+        self.start_from = QLineEdit(order.start_from, placeholderText="ImageNet weights, downloaded once")
+        self.epochs = QSpinBox(maximum=10_000, specialValueText="The recipe’s own", value=order.epochs)
+        self.options = QLineEdit(order.options, placeholderText="name=value name=value")
+        sources = row(
+            button("Add folder…", self._add_folder),
+            button("Add label table…", self._add_table),
+            button("Add my ThyroView cases", lambda: self._add(str(user_folder()))),
+            None,
+            button("Remove", lambda: self.data.takeItem(max(self.data.currentRow(), 0))),
+        )
+        form = QFormLayout(self, horizontalSpacing=14)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("Recipe", column(self.recipe, self.about, spacing=3))
+        form.addRow("Cases", column(self.data, sources, label(_DATA_KINDS, "muted"), spacing=3))
+        form.addRow("Model folder", row(self.out, button("Choose…", lambda: self._browse(self.out))))
+        form.addRow(
+            "Start from", row(self.start_from, button("Earlier run…", lambda: self._browse(self.start_from)))
+        )
+        form.addRow("Epochs", row(self.epochs, label("Options", wrap=False), self.options, spacing=12))
+        self.recipe.currentIndexChanged.connect(lambda: self.about.setText(self.recipe.currentData() or ""))
+        self.out.textChanged.connect(self.changed)
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.out.text().strip()).absolute()
+
+    def list_recipes(self, library: Library) -> None:
+        wanted = self._wanted or self.recipe.currentText()
+        self.recipe.clear()
+        for offer in library.offers:
+            for name in offer.manifest.recipes:
+                about = f"{offer.manifest.title}. {offer.manifest.description}"
+                self.recipe.addItem(name, _FOLLICULAR if name == "follicular" else about)
+        self.choose(wanted)
+
+    def choose(self, recipe: str) -> None:
+        """Select a recipe now, or once the recipes are listed."""
+        self._wanted = "" if self.recipe.count() else recipe
+        self.recipe.setCurrentText(recipe)
+
+    def order(self) -> Order:
+        data = tuple(self.data.item(index).text() for index in range(self.data.count()))
+        if not data:
+            raise ThyroViewError("Add the cases to learn from.")
+        if not self.out.text().strip():
+            raise ThyroViewError("Choose a folder for the model.")
+        settings = (self.epochs.value(), self.options.text(), self.start_from.text().strip())
+        return Order(self.recipe.currentText(), data, str(self.folder), *settings)
+
+    def _add_folder(self) -> None:
+        self._add(QFileDialog.getExistingDirectory(self, "Add a folder of cases"))
+
+    def _add_table(self) -> None:
+        self._add(
+            QFileDialog.getOpenFileName(self, "Add a label table", "", "Tables (*.csv *.tsv *.xlsx)")[0]
+        )
+
+    def _add(self, path: str) -> None:
+        if path and all(self.data.item(index).text() != path for index in range(self.data.count())):
+            self.data.addItem(path)
+
+    def _browse(self, field: QLineEdit) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder", field.text()):
+            field.setText(folder)

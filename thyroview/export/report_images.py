@@ -14,6 +14,7 @@ from thyroview.geometry import Box, bounding_box, box_points
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.scan_area import scan_panels
 from thyroview.imaging.series import Series
+from thyroview.imaging.window import CT_PRESETS
 from thyroview.render.builders import frame_scene, stored_items
 from thyroview.render.painter import canvas, paint
 from thyroview.render.view import View
@@ -52,13 +53,15 @@ def _key_image(stored: FrameFindings, image: Image, opened: Sequence[Series]) ->
         frame = image.load(opened)
     except LoadError:
         return KeyImage(caption, None)
-    if frame.has_hounsfield_units:
-        caption += f" (W {frame.window.width:.0f}, L {frame.window.level:.0f})"
+    # A chest scan's own window is for the lungs, and shows no thyroid.
+    window = CT_PRESETS["Thyroid"] if frame.has_hounsfield_units else None
+    if window:
+        caption += f" (W {window.width:.0f}, L {window.level:.0f})"
     if image.manual_spacing:
         caption += " (manual calibration)"
     picture = canvas(*SIZE)
     with QPainter(picture) as painter:
-        scene = frame_scene(frame, items=stored_items(frame, replace(stored, answers=())))
+        scene = frame_scene(frame, window, stored_items(frame, replace(stored, answers=())))
         paint(painter, scene, _view(frame, _shown(frame, stored)))
     return KeyImage(caption, picture)
 

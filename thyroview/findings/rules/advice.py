@@ -36,7 +36,7 @@ _FNA_ABOVE = {3: 20, 4: 15, 5: 10}  # EU-TIRADS and K-TIRADS
 _ATA_FNA_FROM = {2: 20, 3: 15, 4: 10, 5: 10}
 _NO_SIZE = Advice(Action.UNDECIDED, "No size in millimetres, so no size-based advice.")
 _CHILD = Advice(Action.UNDECIDED, "Size thresholds are for adults, so no size-based advice.")
-_ASK_AGE = Advice(Action.UNDECIDED, "The advice depends on the patient's age: enter it.")
+_ASK_AGE = Advice(Action.UNDECIDED, "The advice depends on the patient's age, which is not recorded.")
 
 
 def advise(category: Category, size_mm: float | None, age: int | None) -> Advice:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 from thyroview.ui.widgets import column, row, tooltip
 
 T = TypeVar("T")
-_ROW_LETTERS = 38
+_ROW_LETTERS = 39
 """About how many letters, padding included, fit across a card."""
 
 
@@ -41,7 +41,7 @@ class Chips(QWidget, Generic[T]):
             if (letters := letters + len(text) + 2) > _ROW_LETTERS:
                 rows.append(row(spacing=3))
                 letters = len(text) + 2
-            rows[-1].addWidget(chip, len(text) + 2)
+            rows[-1].addWidget(chip, len(text) + 3)
         self.setLayout(column(*rows, spacing=3))
 
     def show_ticked(self, values: Collection[T | None]) -> None:

@@ -107,7 +107,7 @@ class ExamFields(ExamForm):
 
     def refresh(self) -> None:
         exam = self.exam
-        self.patient.setText(exam.patient.describe())
+        self.patient.setText(exam.patient.describe().replace(", ID ", "\nID "))
         self._choose.setVisible(not names_patient(self.series))
         self.date.show_value(str(exam.date or ""))
         self.date.setReadOnly(self.series.study.date is not None)

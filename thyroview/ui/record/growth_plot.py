@@ -70,7 +70,7 @@ class GrowthPlot(QWidget):
             for dot in dots:
                 painter.drawEllipse(dot, 2.5, 2.5)
             painter.setPen(colour("text"))
-            for end, side in ((0, align.AlignLeft), (-1, align.AlignRight)):
+            for end, side, lift in ((0, align.AlignLeft, -4), (-1, align.AlignRight, 20)):
                 value = self.points[end][1]
-                line = QRectF(whole.left(), dots[end].y() - 20, whole.width(), 16)
+                line = QRectF(whole.left(), min(dots[end].y() - lift, area.bottom() - 16), whole.width(), 16)
                 painter.drawText(line, side, describe_volume(value) if self._volumes else f"{value:.1f} mm")

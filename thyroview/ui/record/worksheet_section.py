@@ -104,7 +104,7 @@ class _Features(QWidget):
         )
         self._captions = {name: label(name.capitalize(), "caption") for name in _FEATURES}
         self.doubt = label(role="warning")
-        self.results = {system: label(wrap=False) for system in System}
+        self.results = {system: label() for system in System}
         layout, results = column(spacing=3), QGridLayout()
         for name, choice in self.choices.items():
             layout.addWidget(self._captions[name])
@@ -113,10 +113,10 @@ class _Features(QWidget):
         for widget in (label("Echogenic foci", "caption"), self.foci, self.doubt):
             layout.addWidget(widget)
         for line, (system, result) in enumerate(self.results.items()):
-            result.setWordWrap(True)
             results.addWidget(label(system, "muted", wrap=False), line, 0)
             results.addWidget(result, line, 1)
         results.setColumnStretch(1, 1)
+        results.setHorizontalSpacing(10)
         results.setContentsMargins(0, 6, 0, 4)
         layout.addLayout(results)
         self.setLayout(layout)

@@ -107,7 +107,7 @@ def test_an_uncalibrated_proposal_claims_neither_millimetres_nor_review(tmp_path
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"{", "cannot be read"),
+        (b"{", "not a LabelMe file"),
         (b"[]", "not a LabelMe file"),
         (b'{"shapes": [{"label": "a", "points": [[0, 0], [NaN, 1], [5, 5]]}]}', "not pixels"),
         (b'{"shapes": []}', "no outline"),

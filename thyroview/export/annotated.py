@@ -16,7 +16,7 @@ from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series, SeriesKind
 from thyroview.imaging.window import Window
 from thyroview.render.builders import finding_items, findings_on, stored_items
-from thyroview.render.scene import Item
+from thyroview.render.scene import Item, Shape
 
 _NOTHING = FrameFindings()
 
@@ -27,6 +27,8 @@ class AnnotatedFrame:
     stored: FrameFindings = _NOTHING
     proposals: tuple[Finding, ...] = ()
     window: Window | None = None
+    cuts: tuple[Shape, ...] = ()
+    """On a reformat: where it passes through nodules, dashed for proposals."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -37,7 +39,11 @@ class AnnotatedFrame:
     @property
     def unreviewed(self) -> bool:
         undecided = any(a.outline_id and not (a.accepted or a.stale) for a in self.stored.answers)
-        return undecided or bool(findings_on(self.frame.index, self.proposals))
+        return (
+            undecided
+            or any(cut.dashed for cut in self.cuts)
+            or bool(findings_on(self.frame.index, self.proposals))
+        )
 
     def ruler_length(self, ruler: Ruler) -> tuple[float, str]:
         """Return the length and its unit, "mm" or "px"."""
@@ -47,7 +53,7 @@ class AnnotatedFrame:
     def items(self, with_notes: bool) -> list[Item]:
         """`with_notes` keeps the user's own text, which may name the patient."""
         stored = self.stored if with_notes else replace(self.stored, texts=())
-        return [*stored_items(self.frame, stored), *finding_items(self.frame, self.proposals)]
+        return [*self.cuts, *stored_items(self.frame, stored), *finding_items(self.frame, self.proposals)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from thyroview.export.annotated import AnnotatedFrame, AnnotatedSeries
+from thyroview.export.annotated import AnnotatedFrame
 from thyroview.export.files import ExportError
 from thyroview.export.screenshot import Style, display_note, export_scene, model_notes
 from thyroview.geometry import Box, Mask, bounding_box
 from thyroview.imaging.scan_area import shareable_mask
+from thyroview.imaging.series import Series
 from thyroview.render.colours import PLATE, TEXT
 from thyroview.render.footer import Footer
 from thyroview.render.images import to_rgb
@@ -46,14 +47,13 @@ class Tile:
         return " · ".join(["Earlier exam"] * self.earlier + (subjects or [self.annotated.frame.modality]))
 
 
-def shareable_tiles(frames: Sequence[tuple[AnnotatedSeries, int]]) -> list[Tile]:
-    """De-identify the frames at these indices."""
-    latest = max(filter(None, (annotated.series.study.date for annotated, _ in frames)), default=None)
-    tiles = []
-    for annotated, index in frames:
-        shown, date = annotated[index], annotated.series.study.date
-        tiles.append(Tile(shown, shareable_mask(shown.frame, shown.window), bool(date and date != latest)))
-    return tiles
+def shareable_tiles(frames: Sequence[tuple[Series, AnnotatedFrame]]) -> list[Tile]:
+    """De-identify frames, each given after its series."""
+    latest = max(filter(None, (series.study.date for series, _ in frames)), default=None)
+    return [
+        Tile(shown, shareable_mask(shown.frame, shown.window), series.study.date not in (None, latest))
+        for series, shown in frames
+    ]
 
 
 def board_figure(tiles: Sequence[Tile], style: Style) -> NDArray[np.uint8]:

@@ -64,7 +64,8 @@ def _figures(parts: Sequence[_Part], folder: Path) -> list[Path]:
     frames, paths = [(part.annotated, index) for part in parts for index in part.annotated.telling], []
     frames = frames or [(part.annotated, len(part.annotated.series) // 2) for part in parts]
     for start in range(0, len(frames), MAX_TILES):
-        figure = board_figure(shareable_tiles(frames[start : start + MAX_TILES]), Style())
+        chosen = [(annotated.series, annotated[index]) for annotated, index in frames[start:][:MAX_TILES]]
+        figure = board_figure(shareable_tiles(chosen), Style())
         paths.append(write_file(folder / "figure.png", encode_picture(figure, ".png")))
     return paths
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thyroview.export.files import ExportError, frame_in
-from thyroview.export.labelme_file import read_labelme
 from thyroview.findings.casebook import Casebook
 from thyroview.findings.marks import Form
 from thyroview.findings.sections import is_volume
-from thyroview.geometry import Points, area, bounding_box, box_iou, box_points, mask_to_contours
+from thyroview.geometry import Points, area, bounding_box, box_iou, mask_to_contours
 from thyroview.imaging.series import Series
 
 _MOST_ON_A_FRAME = 100
@@ -91,21 +90,20 @@ def _traced(path: Path, name: str, maps: Mapping[int, NDArray[np.integer]]) -> I
 
 
 def _from_labelme(path: Path, series: Series, shown: int) -> list[Imported]:
+    from thyroview.export.labelme_reading import read_labelme
+
     file = read_labelme(path)
-    picture = file.image_path.name
+    picture = PureWindowsPath(file.image_path).name  # which splits at either kind of slash
     named = [index for index in range(len(series)) if picture and series.file_name(index) == picture]
     index = named[0] if len(named) == 1 else frame_in(picture, len(series), shown)
     frame = series[index]
     if file.size not in (None, (frame.width, frame.height)):
         drawn_on = " × ".join(map(str, file.size or ()))
         raise ExportError(f"{path}: it was drawn on {drawn_on} pixels, not {frame.width} × {frame.height}")
-    outlines = []
-    for shape in file.shapes:
-        if (points := shape.outline()) is not None and area(points):
-            drawn = (
-                (box_points(bounding_box(points)), Form.BOX)
-                if shape.kind == "rectangle"
-                else (points, Form.IMPORTED)
-            )
-            outlines.append(Imported(index, f"{shape.label} {shape.group}", *drawn))
-    return outlines
+    return [
+        Imported(
+            index, f"{shape.label} {shape.group}", shape.points, Form.BOX if shape.is_box else Form.IMPORTED
+        )
+        for shape in file.shapes
+        if area(shape.points)
+    ]

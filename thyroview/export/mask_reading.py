@@ -57,7 +57,7 @@ def lay_on(values: NDArray[np.integer], own: Plane, target: Plane, shape: tuple[
 
 def _by_position(path: Path, mask: Series, series: Series) -> dict[int, Labels]:
     planes = [plane for index in range(len(mask)) if (plane := mask.plane(index))]
-    positions, labels = np.array([plane.position_mm for plane in planes]), {}
+    positions, labels = np.array([plane.position_mm for plane in planes]), dict[int, Labels]()
     for index in range(len(series)):
         target = series.plane(index)
         if target is None or abs(np.dot(target.normal, planes[0].normal)) < 0.999:

@@ -109,4 +109,4 @@ def _main_parts(solid: NDArray[np.uint8]) -> Mask:
     shared = np.minimum(left + width, (left + width)[major].max()) - np.maximum(left, left[major].min())
     sizeable = (area >= 0.004 * solid.size) & ((height > 1.6 * _THINNEST) | (width > 0.5 * width.max()))
     keep = major | (sizeable & (shared >= 0.75 * width))
-    return np.asarray(np.append(False, keep).take(labels), np.bool_)
+    return np.asarray(np.append(False, keep).take(np.asarray(labels, np.int32)), np.bool_)

@@ -65,5 +65,5 @@ def _with_faint_echoes(echoes: Echoes) -> NDArray[np.uint8]:
     specks[cv2.dilate(echoes.grey, np.ones((5, 5), np.uint8)) > 150] = 0
     grown = (echoes.tissue | _near_field(echoes)).astype(np.uint8)
     for _ in range(6):
-        grown |= specks & cv2.dilate(grown, np.ones((_REACH, _REACH), np.uint8))
+        grown[(specks > 0) & (cv2.dilate(grown, np.ones((_REACH, _REACH), np.uint8)) > 0)] = 1
     return grown

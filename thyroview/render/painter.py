@@ -122,9 +122,9 @@ class _Marks:
                     self.pen.plate(area.topLeft(), item.text.splitlines(), item.colour, item.selected)
                     self.taken.append(area)
         for subject, lines, colour in self.labels:
-            if area := self._place(subject, plate_size(lines, self.pen.scale)):
-                self.pen.plate(area.topLeft(), lines, colour)
-                self.taken.append(area)
+            if place := self._place(subject, plate_size(lines, self.pen.scale)):
+                self.pen.plate(place.topLeft(), lines, colour)
+                self.taken.append(place)
 
     def _shape(self, shape: Shape) -> None:
         points = self.view.to_device(shape.points)

@@ -49,11 +49,11 @@ class View:
 
     def to_device(self, points: ArrayLike) -> NDArray[np.float64]:
         """Map one frame point, or N x 2 of them."""
-        return (np.asarray(points, np.float64) + 0.5) * np.array(self.scale) + np.array((self.left, self.top))
+        return np.asarray((np.asarray(points, np.float64) + 0.5) * self.scale + (self.left, self.top))
 
     def to_frame(self, points: ArrayLike) -> NDArray[np.float64]:
         """Map one painter point, or N x 2 of them."""
-        return (np.asarray(points, np.float64) - np.array((self.left, self.top))) / np.array(self.scale) - 0.5
+        return np.asarray((np.asarray(points, np.float64) - (self.left, self.top)) / self.scale - 0.5)
 
     def panned(self, dx: float, dy: float) -> Self:
         return replace(self, left=self.left + dx, top=self.top + dy)

@@ -57,7 +57,7 @@ class Tissue:
         """Draw a specular border, which is bright only where it faces the probe."""
         inside = self.cover(outline, 0.3)
         down, across = np.abs(cv2.Sobel(inside, -1, 0, 1)), np.abs(cv2.Sobel(inside, -1, 1, 0))
-        facing = down / (down + 0.7 * across + np.float32(1e-4))
+        facing = np.asarray(down / (down + 0.7 * across + 1e-4), np.float32)
         self.mix(self.cover(outline, 0.1, line_mm) * facing, echo + 2.5 * self.mottle)
 
     def shows(self, outline: Points) -> bool:

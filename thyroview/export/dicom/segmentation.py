@@ -74,7 +74,8 @@ def segmentation(annotated: AnnotatedSeries, sources: Mapping[int, Source]) -> D
 
 def _item(**values: object) -> Dataset:
     item = Dataset()
-    item.update(values)
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
     return item
 
 

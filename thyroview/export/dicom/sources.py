@@ -104,7 +104,8 @@ def secondary_capture(
         MAKER,
         patient_orientation=("L", "P"),
     )
-    image.PatientOrientation = image.Laterality = None  # highdicom insists on an orientation; none is known
+    for keyword in ("PatientOrientation", "Laterality"):  # highdicom insists on an orientation; none is known
+        setattr(image, keyword, None)
     image.ConversionType, image.BurnedInAnnotation = "WSD", "YES"
     return adopted(image, source)
 

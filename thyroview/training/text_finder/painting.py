@@ -82,10 +82,10 @@ def _ground(rng: Generator, tissue: NDArray[np.uint8]) -> Rgb:
     curve = np.clip(np.linspace(0, 1, 256) - floor, 0, 1) ** rng.uniform(0.65, 1.4) * rng.uniform(0.8, 1.9)
     tint = rng.uniform(0.7, 1.4, 3) if rng.random() < 0.2 else np.ones(3)
     table = (255 * curve.clip(0, 1)[:, None] ** tint).astype(np.uint8)
-    picture = table.take(grey[:, :: rng.choice([-1, 1])], axis=0)
+    picture: Rgb = table.take(grey[:, :: rng.choice([-1, 1])], axis=0)
     if rng.random() < 0.25:  # the screen around the image, or a banner
         edge, plain = rng.integers(SIDE // 4, SIDE + 40), rng.random() < 0.6
-        part = np.rot90(picture, rng.integers(4))[:edge]
+        part = np.rot90(picture, int(rng.integers(4)))[:edge]
         part[:] = 0 if plain else rng.uniform(0.3, 1, 3) * rng.uniform(20, 255)
     return picture
 
@@ -111,7 +111,7 @@ def _graphic(rng: Generator, picture: Rgb) -> None:
         for end in (a, b):
             marker = [cv2.MARKER_CROSS, cv2.MARKER_TILTED_CROSS][kind]
             cv2.drawMarker(picture, end, colour, marker, int(rng.integers(7, 17)), width)
-        for x, y in np.linspace(*ends, rng.integers(0, 18)).astype(int).tolist():
+        for x, y in np.linspace(ends[0], ends[1], int(rng.integers(0, 18))).astype(int).tolist():
             cv2.rectangle(picture, (x, y), (x + width - 1, y + width - 1), colour, -1)
     elif kind == 2:
         cv2.rectangle(picture, a, (b[0] + 60, b[1] + 60), colour, width)
@@ -147,7 +147,7 @@ def paint_sample(
     y = int(rng.integers(-8, 70))
     sideways = rng.random() < 0.05
     for _ in range(rng.choice([0, 1, 1, 2, 3])):
-        ink = inks[rng.integers(len(inks))]
+        ink = inks[int(rng.integers(len(inks)))]
         x = int(rng.integers(min(SIDE - ink.shape[1], 0) - 6, max(SIDE - ink.shape[1], 0) + 12))
         corner, turned = ((y, x), np.rot90(ink, rng.choice([1, 3]))) if sideways else ((x, y), ink)
         if box := type_on(rng, picture, turned, *corner):

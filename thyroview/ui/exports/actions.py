@@ -15,10 +15,12 @@ from thyroview.export.screenshot import Style
 from thyroview.findings.image import stands_alone
 from thyroview.imaging.scan_area import shareable_mask
 from thyroview.imaging.series import Series, SeriesKind
+from thyroview.render.scene import Shape
 from thyroview.ui.exports.preview import FigureDialog, ScreenshotDialog, VideoDialog
 from thyroview.ui.exports.waiting import with_progress
 from thyroview.ui.record.dialogs import run_dialog
 from thyroview.ui.record.fields import finish_typing
+from thyroview.ui.viewport.viewport import Viewport
 from thyroview.ui.widgets import counted
 from thyroview.ui.workspace import Level, Workspace
 
@@ -33,11 +35,16 @@ def screenshot(workspace: Workspace, to_clipboard: bool = False) -> None:
 def figure(workspace: Workspace) -> None:
     """Lay out the viewports or, with only one in use, the exam's key images and nodules."""
     finish_typing()
-    shown = [(each.series, each.index) for each in workspace.grid.viewports if each.series and each.frame]
-    frames = [(_annotated(workspace, series), index) for series, index in shown]
+    planes = workspace.grid.planes
+    viewports = [*workspace.grid.viewports, *(planes.others if planes else ())]
+    frames = [
+        (v.series, _shown(workspace, v)) for v in viewports if v.series and v.frame and not v.isHidden()
+    ]
     if len(frames) < 2:
-        frames = [(each, index) for each in exam_series(workspace) for index in each.telling] or frames
-    if len({annotated.exam(annotated.series[index]).patient_key for annotated, index in frames}) > 1:
+        frames = [
+            (each.series, each[index]) for each in exam_series(workspace) for index in each.telling
+        ] or frames
+    if len({workspace.casebook.exam(series, shown.frame).patient_key for series, shown in frames}) > 1:
         workspace.notify("These images are not all known to be one patient’s.", Level.WARNING)
     if len(frames) > MAX_TILES:
         workspace.notify(
@@ -116,15 +123,23 @@ def _annotated(workspace: Workspace, series: Series) -> AnnotatedSeries:
     return AnnotatedSeries.from_store(workspace.casebook, series, window)
 
 
-def _active_tile(workspace: Workspace) -> Tile:
-    series, frame = workspace.series, workspace.frame
+def _shown(workspace: Workspace, viewport: Viewport) -> AnnotatedFrame:
+    series, frame, window = viewport.series, viewport.frame, viewport.window_level
     assert series and frame
-    if not workspace.grid.overlays_visible or series.index_of(frame.key) is None:  # a reformat bears no marks
-        shown = AnnotatedFrame(frame, window=workspace.grid.active.window_level)
-    else:
-        shown = _annotated(workspace, series).annotate(frame)
+    if not workspace.grid.overlays_visible:
+        return AnnotatedFrame(frame, window=window)
+    if series.index_of(frame.key) is None:
+        cuts = tuple(
+            replace(item, selected=False) for item in viewport.scene().items if isinstance(item, Shape)
+        )
+        return AnnotatedFrame(frame, workspace.casebook.on_frame(frame.key), window=window, cuts=cuts)
+    return AnnotatedSeries.from_store(workspace.casebook, series, window).annotate(frame)
+
+
+def _active_tile(workspace: Workspace) -> Tile:
+    shown = _shown(workspace, workspace.grid.active)
     return Tile(
-        shown, with_progress(workspace.window, _SEEKING, lambda _: shareable_mask(frame, shown.window))
+        shown, with_progress(workspace.window, _SEEKING, lambda _: shareable_mask(shown.frame, shown.window))
     )
 
 

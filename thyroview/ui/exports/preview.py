@@ -42,7 +42,8 @@ class ScreenshotDialog(QDialog):
         self._retouches: list[tuple[int, Retouch]] = []
         self.outcome = ""
         self.editor, self.preview = BlankingEditor(), PictureView()
-        self.blank, self.restore = QRadioButton("&Blanks more", checked=True), QRadioButton("&Restores")
+        self.blank, self.restore = QRadioButton("&Blanks more"), QRadioButton("&Restores")
+        self.blank.setChecked(True)
         self.notes = QCheckBox("Include my text &notes")
         self.scale, self.which = QComboBox(), QComboBox()
         self.scale.addItems([f"{scale}×" for scale in _SCALES])

@@ -28,7 +28,8 @@ def with_progress(parent: QWidget, text: str, job: Callable[[Progress], T]) -> T
         future = pool.submit(job, progress)
         future.add_done_callback(lambda _: finished.set())
         if not finished.wait(_PATIENCE_S):
-            dialog = QProgressDialog(text, "Cancel", 0, 0, parent, autoReset=False, windowTitle="Export")
+            dialog = QProgressDialog(text, "Cancel", 0, 0, parent, autoReset=False)
+            dialog.setWindowTitle("Export")
             dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
             dialog.canceled.connect(cancelled.set)
             loop, timer = QEventLoop(dialog), QTimer(dialog, interval=30)

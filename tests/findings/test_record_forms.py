@@ -259,5 +259,8 @@ def test_backup_restore_case_file_and_deletion_from_the_menu(desk, monkeypatch, 
     assert desk.casebook.mark(outline.id)
     desk.run("Delete a patient…")
     assert desk.casebook.store.find(Exam) == []
+    desk.workspace.open_requested.connect(
+        lambda paths: store_actions.import_case_file(desk.workspace, paths[0])
+    )
     desk.run("Import case file…")
     assert desk.casebook.mark(outline.id)

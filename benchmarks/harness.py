@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 
@@ -33,3 +34,21 @@ def median_ms(action: Callable[[], object], repeats: int = 5, warm_up: int = 1) 
 def public_data() -> Path:
     """Return the folder that holds tn5000, ddti, ct and dicom."""
     return Path(os.environ["THYROVIEW_DATA"])
+
+
+def _figure(value: float, unit: str) -> str:
+    return f"{value:,.{0 if abs(value) >= 100 else 1}f} {unit}"
+
+
+def _line(row: Row, size: str) -> str:
+    compared = ("", "")
+    if row.baseline is not None:
+        ratio = f"{row.baseline / row.value:.2f}" if row.value else ""
+        compared = (f"{row.baseline_name}: {_figure(row.baseline, row.unit)}", ratio)
+    return f"| {' | '.join((row.name, size, _figure(row.value, row.unit), *compared, row.target))} |"
+
+
+def print_rows(area: str, size: str) -> None:
+    """Run one area, printing each row as a line of a Markdown table."""
+    for row in import_module(f"benchmarks.{area}").run(size):
+        print(_line(row, size), flush=True)

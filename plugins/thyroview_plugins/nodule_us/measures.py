@@ -107,7 +107,8 @@ def _assisted_scores(job: TrainingJob, cases: Sequence[Case], data: str) -> list
     rng = np.random.default_rng(job.seed)
     rows: dict[str, list[float]] = defaultdict(list)
     patients = []
-    for case, region in ((case, region) for case in cases for region in case.regions if region.traced):
+    traced = [(case, region) for case in cases for region in case.regions if region.traced]
+    for case, region in traced:
         frame, tight = case.load(), region.box
         slack = rng.uniform(0, _LOOSEST, 4) * (-tight.width, -tight.height, tight.width, tight.height)
         box = Box(*(np.array(tight) + slack).tolist())

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from thyroview.geometry import Box, Points, bounding_box, box_points, ellipse_points
+from thyroview.geometry import Box, bounding_box, box_points, ellipse_points
 from thyroview.simulation.ultrasound import simulate_frame
 from thyroview.training.augment import other_scanner, random_pose, with_calipers
 from thyroview.training.data.case import Case, Region
@@ -17,7 +17,7 @@ from thyroview_plugins.nodule_us.settings import FINDER_STRIDE, READER_STRIDE
 from thyroview_plugins.nodule_us.views import Grey, Tissue, View, finder_view, reader_input, reader_view
 
 _NEAR_ELLIPSE_WEIGHT = 50  # of 255
-_CALIPER_SHARE = 0.3
+_CALIPER_SHARE = 0.25
 _CALIPER_ARM_PER_DEPTH = 0.018
 _NEGATIVE_SHARE = 0.12
 
@@ -62,6 +62,7 @@ def _dark_blobs(tissue: Tissue, nodules: Sequence[Region]) -> tuple[Box, ...]:
         contrast = cv2.GaussianBlur(small, (0, 0), radius * 1.2) - cv2.GaussianBlur(
             small, (0, 0), radius * 0.6
         )
+        contrast[:, :3] = contrast[:, -3:] = contrast[:3] = contrast[-3:] = -255
         peaks = np.argwhere(contrast == cv2.dilate(contrast, np.ones((2 * radius + 1,) * 2, np.uint8)))
         for row, column in sorted(peaks.tolist(), key=lambda peak: -contrast[peak[0], peak[1]])[:3]:
             x, y = tissue.box.x0 + column * step, tissue.box.y0 + row * step
@@ -73,8 +74,8 @@ def finder_sample(scan: Scan, size: tuple[int, int], strength: float, rng: np.ra
     tissue = _part(scan, rng)
     view = finder_view(tissue, size).then(random_pose(rng, size, 8, 0.15, 0.05))
     shown = [nodule for nodule in scan.nodules if tissue.box.intersection(nodule.box)]
-    marked = [nodule.outline for nodule in shown] or [ellipse_points(box, 16) for box in scan.decoys[:1]]
-    image = _varied(view, tissue, marked, strength, rng)
+    measured = shown[0].box if shown and rng.random() < 0.5 else _decoy(scan, rng)
+    image = _varied(view, tissue, measured, strength, rng)
 
     coarse = view.scaled(1 / FINDER_STRIDE)
     target = np.zeros((*coarse.size[::-1], 4), np.uint8)
@@ -94,7 +95,7 @@ def _part(scan: Scan, rng: np.random.Generator) -> Tissue:
     taken = bounding_box([nodule.box for nodule in scan.nodules])
     beside = max(whole._replace(x1=taken.x0 - 4), whole._replace(x0=taken.x1 + 4), key=lambda box: box.width)
     if chance < _NEGATIVE_SHARE and beside.width > 0.35 * whole.width:
-        part = beside._replace(y1=whole.y0 + whole.height * rng.uniform(0.6, 1))
+        part = beside._replace(y1=whole.y0 + whole.height * rng.uniform(0.45, 1))
     else:
         sides = np.array(whole) + (np.array(taken) - whole) * rng.random(4) * (0.9, 0.15, 0.9, 0.7)
         part = Box(*sides.tolist()).intersection(whole) or whole
@@ -114,7 +115,7 @@ def reader_sample(scan: Scan, side: int, strength: float, rng: np.random.Generat
     present = nodule is not None or any(box.intersection(other.box) for other in scan.nodules)
     view = reader_view(tissue, box, side).then(random_pose(rng, (side, side), 12, 0.08, 0.01))
     outline = nodule.outline if nodule else ellipse_points(box, 32)
-    image = _varied(view, tissue, [outline], strength, rng)
+    image = _varied(view, tissue, _as_drawn(nodule.box if nodule else box, rng), strength, rng)
     # Whatever is boxed gets outlined: the clinician may be right where the model sees no nodule.
     target = _outline_target(
         view.scaled(1 / READER_STRIDE), [nodule or Region(outline, traced=False)], tissue
@@ -149,14 +150,12 @@ def _as_drawn(box: Box, rng: np.random.Generator) -> Box:
     return Box(*(np.array(box) + slack * (-box.width, -box.height, box.width, box.height)).tolist())
 
 
-def _varied(
-    view: View, tissue: Tissue, marked: Sequence[Points], strength: float, rng: np.random.Generator
-) -> Grey:
-    """Look as another scanner would. Calipers go on whatever the class, so that they tell nothing."""
+def _varied(view: View, tissue: Tissue, measured: Box, strength: float, rng: np.random.Generator) -> Grey:
+    """Look as another scanner would. Calipers go on whatever the class, and often miss, so that they tell nothing."""
     image = other_scanner(view.look(tissue), rng, strength)
-    if marked and rng.random() < _CALIPER_SHARE:
+    if rng.random() < _CALIPER_SHARE:
         arm = _CALIPER_ARM_PER_DEPTH * tissue.pixels.shape[0] * abs(view.matrix[0, 0])
-        image = with_calipers(image, view.from_frame(marked[0]), rng, max(arm, 2.0))
+        image = with_calipers(image, view.from_frame(ellipse_points(measured, 32)), rng, max(arm, 2.0))
     return image
 
 

@@ -90,7 +90,7 @@ class Reformats:
     def __init__(self, series: Series, volume: Volume, axis: Axis) -> None:
         self.series, self.volume, self.axis = series, volume, axis
         self.coordinate = COORDINATE[axis]
-        self._first, last = volume.bounds[:, self.coordinate].tolist()
+        self._first, last = map(float, volume.bounds[:, self.coordinate])
         self._step = volume.step_mm(axis)
         self._count = math.floor((last - self._first) / self._step + 1e-6) + 1
 

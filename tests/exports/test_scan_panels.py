@@ -13,8 +13,8 @@ def panels(pixels):
 
 
 def test_a_screen_gives_its_image_with_or_without_regions(still):
-    assert np.abs(np.subtract(scan_panels(still), [(84, 72, 703, 551)])).max() <= 3
-    (box,) = panels(still.pixels)
+    assert np.abs(np.subtract(scan_panels(still[0]), [(84, 72, 703, 551)])).max() <= 3
+    (box,) = panels(still[0].pixels)
     assert np.abs(np.subtract(box[:3], (84, 72, 703))).max() <= 3
     assert 548 <= box.y1 < 570
 

@@ -46,6 +46,9 @@ def _panel(grey: NDArray[np.uint8], echoes: Echoes, start: int, stop: int) -> Bo
     left, right, _ = _extent(np.count_nonzero(tissue, axis=0) / len(tissue))
     top, bottom, sharp = _extent(np.count_nonzero(tissue[:, left : right + 1], axis=1) / tissue.shape[1])
     left, right = left + start, right + start
+    sharp = sharp and bool(
+        echoes.grey[bottom, left : right + 1].mean() > echoes.black + 1.5
+    )  # or an even fade
     if not sharp:
         bottom = _faded_bottom(echoes, left, right, bottom)
     x0, y0 = max((left - 1) * step + 1, 0), max((top - 1) * step + 1, 0)

@@ -52,8 +52,8 @@ class ScreenshotDialog(QDialog):
         self.undo = button("Undo", self._undo)
         self.copy = button("&Copy", lambda: self._finish(self._copy), "primary" if to_clipboard else "")
         self.save = button("&Save…", lambda: self._finish(self._save), "" if to_clipboard else "primary")
-        (self.copy if to_clipboard else self.save).setDefault(True)
         self._lay_out()
+        (self.copy if to_clipboard else self.save).setDefault(True)
         self.which.setVisible(len(tiles) > 1)
         self.editor.dragged.connect(self._retouch)
         for signal in (self.scale.currentIndexChanged, self.which.currentIndexChanged, self.notes.toggled):

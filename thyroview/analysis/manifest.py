@@ -98,6 +98,8 @@ class Manifest(Part):
     options: dict[Name, Option] = Field(default_factory=dict)
     recipes: dict[Name, str] = Field(default_factory=dict)
     """Training recipes, each with the name of its module inside the plugin's package."""
+    protocol: str | None = None
+    """The module that repeats a paper's experiment, with `run(job) -> TablePanel`."""
     classes: tuple[Text, Text] | None = None
     """Only for a plugin that works without a model folder: its negative and its positive class."""
 

@@ -32,6 +32,11 @@ class Policy:
 POLICY = Policy()
 
 
+def sizes(port: Any) -> list[int]:
+    """Return the shape of a session's input, with 0 for a side that is free."""
+    return [side if isinstance(side, int) else 0 for side in port.shape]
+
+
 class Network:
     """Call it with one array for each input, in the graph's order; it returns one for each output.
 
@@ -46,7 +51,6 @@ class Network:
         self.name = name
         self.device = "CPU"
         self.notice = ""
-        self.trial = Trial()
         self._checksum = checksum
         self._threads = POLICY.threads
         self._wanted = device or POLICY.device or load_settings(AnalysisSettings).device
@@ -60,6 +64,7 @@ class Network:
         except Exception as error:
             raise ModelError(f"{name}.onnx does not load: {plain_words(error)}") from None
         self.inputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_inputs())
+        self.input_shapes = [sizes(port) for port in self._cpu.get_inputs()]
         self.outputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_outputs())
 
     def __call__(self, *arrays: Array) -> tuple[Array, ...]:
@@ -113,15 +118,15 @@ class Network:
     def _try(self, gpu: Gpu, content: bytes, feed: Feed) -> Session | None:
         """Return a checked session, or None where the CPU is as fast."""
         key = gpu_trial.trial_key(self._checksum, gpu, self._threads)
-        self.trial = gpu_trial.remembered().get(key, Trial())
+        trial = gpu_trial.remembered().get(key, Trial())
         automatic = self._wanted is Device.AUTO
-        if automatic and self.trial.cpu_wins:
+        if automatic and trial.cpu_wins:
             return None
         session = gpu_trial.checked_session(gpu, content, feed, key, self._threads)
-        if automatic and self.trial.gpu_ms is None:
+        if automatic and trial.gpu_ms is None:
             try:
-                self.trial = Trial(gpu_trial.best_ms(self._cpu, feed), gpu_trial.best_ms(session, feed))
+                trial = Trial(gpu_trial.best_ms(self._cpu, feed), gpu_trial.best_ms(session, feed))
             except Exception as error:
                 raise GpuFailure(plain_words(error)) from None
-            gpu_trial.remember(key, self.trial)
-        return None if automatic and self.trial.cpu_wins else session
+            gpu_trial.remember(key, trial)
+        return None if automatic and trial.cpu_wins else session

@@ -5,6 +5,9 @@ import math
 
 from thyroview.geometry import Box
 
+SHIPPED = "shipped"
+"""Where a model is named, this word stands for the plugin's own."""
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):

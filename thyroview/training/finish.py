@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from tqdm import tqdm
 
 from thyroview.analysis.card import DataCredit, ModelCard, Score, write_card
+from thyroview.analysis.result import Cut
 from thyroview.analysis.run import analyze
 from thyroview.training.data.case import Case
 from thyroview.training.data.splits import Split
@@ -70,6 +71,10 @@ def score_cases(job: TrainingJob, split: Split, cases: Sequence[Case], with_outl
     return Scored(np.array(truth, bool), np.array(scores, float), patients, declined)
 
 
+def cuts_with_margin(truth: ArrayLike, scores: ArrayLike, threshold: float) -> tuple[Cut, Cut]:
+    return metrics.fit_cuts(truth, scores, threshold, _LOW_SENSITIVITY, _HIGH_SPECIFICITY)
+
+
 def card_score(name: str, estimate: metrics.Estimate, data: str, cases: int) -> list[Score]:
     """Return the figure as a card's row, or no row where the cases could not give it."""
     if np.isnan(estimate.value):
@@ -88,7 +93,7 @@ def finish_classifier(job: TrainingJob, split: Split, card: ModelCard, with_outl
         )
         card = write_card(job.out, card.changed(screened=False))
         tune = score_cases(job, split, split.tune, with_outline)
-    low, high = metrics.fit_cuts(tune.truth, tune.scores, card.threshold, _LOW_SENSITIVITY, _HIGH_SPECIFICITY)
+    low, high = cuts_with_margin(tune.truth, tune.scores, card.threshold)
 
     test = score_cases(job, split, split.test, with_outline)
     names = " and ".join(dict.fromkeys(split.sources[case].name for case in split.test if case.label))

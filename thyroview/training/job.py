@@ -35,6 +35,7 @@ class TrainingJob:
     given_options: Mapping[str, str] = field(default_factory=dict)
     limit: int | None = None  # images of each data set, for a trial run
     start_from: Path | None = None  # the checkpoints of an earlier model
+    classes: tuple[str, ...] = ()  # as `--class` gives them
     fit_only: bool = False  # the recipe returns before it exports
 
     @property
@@ -47,6 +48,7 @@ class TrainingJob:
         words = ["thyroview", "train", self.recipe, *["DATA"] * len(self.data), "--out", "DIR"]
         for flag, value in (("--epochs", self.epochs), ("--seed", self.seed), ("--limit", self.limit)):
             words += [flag, str(value)] if value else []
+        words += [word for text in self.classes for word in ("--class", text)]
         words += ["--from", "MODEL"] if self.start_from else []
         for name, text in sorted(self.given_options.items()):
             words += ["--option", f"{name}={'PATH' if '/' in text or chr(92) in text else text}"]
@@ -69,7 +71,7 @@ class TrainingJob:
         """Read the data sets, and print what was found and what was left out."""
         datasets = []
         for path in self.data:
-            dataset = read_dataset(path, modality)
+            dataset = read_dataset(path, modality, self.classes)
             if self.limit:
                 shuffled = sorted(dataset.cases, key=lambda case: hashlib.sha256(case.name.encode()).digest())
                 dataset = dataclasses.replace(dataset, cases=tuple(shuffled[: self.limit]))

@@ -52,7 +52,8 @@ class Row:
             return f"{place}: {self.status}" + (f": {self.message}" if self.message else "")
         where = "the whole frame"
         if self.unit:
-            where = f"{self.long_axis:g} x {self.short_axis:g} {self.unit} at {self.x0:g},{self.y0:g},{self.x1:g},{self.y1:g}"
+            box = ",".join(f"{side:g}" for side in (self.x0, self.y0, self.x1, self.y1))
+            where = f"{self.long_axis:g} x {self.short_axis:g} {self.unit} at {box}"
         return "; ".join(
             filter(None, (f"{place}: {self.verdict}, score {self.score:.2f}", where, self.message))
         )

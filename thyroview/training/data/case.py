@@ -55,7 +55,14 @@ class Dataset:
         counts = Counter(case.label or "unlabelled" for case in self.cases)
         found = ", ".join(f"{count} {label}" for label, count in sorted(counts.items()))
         marked = sum(bool(case.regions) for case in self.cases)
-        lines = [f"{self.name}: {len(self.cases)} images ({found}); {marked} with an outline or a box"]
+        patients = {case.patient for case in self.cases if case.patient}
+        unknown = sum(not case.patient for case in self.cases)
+        lines = [
+            f"{self.name}: {len(self.cases)} images ({found}); {marked} with an outline or a box",
+            f"  {len(patients)} patients are known; {unknown} images name none, and each counts as its own",
+        ]
+        if len(self.classes) == 2:
+            lines.append(f"  scores point from {self.classes[0]} toward {self.classes[1]}")
         return "\n".join([*lines, *(f"  left out: {reason}" for reason in self.left_out)])
 
 

@@ -42,6 +42,7 @@ class Split:
         if len(self.classes) != 2 or len(present) != 2:
             raise DataError(
                 f"Training needs cases of exactly two classes, and found: {', '.join(present) or 'none'}."
+                + " Merge or choose them with --class." * (len(self.classes) > 2)
             )
         return self.classes[0], self.classes[1]
 
@@ -70,10 +71,10 @@ def split_cases(
     and replaces the test part. Radiologists' grades are dropped where another data set has firmer labels.
     """
     sources = {case: dataset for dataset in datasets for case in dataset.cases}
-    prints, left_out = _fingerprints(list(sources))
+    prints, left_out = read_fingerprints(list(sources))
     strata: dict[tuple[int, str | None], list[list[Case]]] = defaultdict(list)
     parts: tuple[list[Case], list[Case], list[Case]] = ([], [], [])
-    for group in _groups(prints, sources):
+    for group in group_cases(prints, sources):
         free = [case for case in group if fold or not case.held_back]
         if not free:
             parts[2].extend(group)
@@ -117,7 +118,9 @@ def _divide(
     return rest[tuned:], rest[:tuned], test
 
 
-def _fingerprints(cases: Sequence[Case]) -> tuple[dict[Case, str], list[str]]:
+def read_fingerprints(cases: Sequence[Case]) -> tuple[dict[Case, str], list[str]]:
+    """Return each case's fingerprint, and why the others do not open."""
+
     def read(case: Case) -> str | LoadError:
         try:
             return fingerprint(case.load())
@@ -129,7 +132,7 @@ def _fingerprints(cases: Sequence[Case]) -> tuple[dict[Case, str], list[str]]:
     return {case: result for case, result in results.items() if isinstance(result, str)}, unreadable
 
 
-def _groups(prints: Mapping[Case, str], sources: Mapping[Case, Dataset]) -> list[list[Case]]:
+def group_cases(prints: Mapping[Case, str], sources: Mapping[Case, Dataset]) -> list[list[Case]]:
     """Join the cases that share a patient or a picture."""
     cases = list(prints)
     leaders = list(range(len(cases)))

@@ -202,4 +202,16 @@ def estimate(
     if np.isnan(samples).mean() > 0.5:
         return Estimate(value, None)
     low, high = np.nanpercentile(samples, [2.5, 97.5])
-    return Estimate(value, (float(low), float(high)))
+    # Draws that all agree, as after no mistake on a few cases, say nothing of the next case.
+    return Estimate(value, (float(low), float(high)) if low < high else None)
+
+
+def share(hits: ArrayLike, patients: Sequence[object]) -> Estimate:
+    """Return the share of true values. Where all or none are true, the interval is Wilson's, by patient."""
+    values = np.asarray(hits, float)
+    if not len(values):
+        return Estimate(math.nan, None)
+    if values.min() < values.max():
+        return estimate(np.mean, values, patients=patients)
+    reach = 1.96**2 / (len(set(patients)) + 1.96**2)
+    return Estimate(1.0, (1 - reach, 1.0)) if values[0] else Estimate(0.0, (0.0, reach))

@@ -1,0 +1,1 @@
+"""Runs the classifiers and segmenters that `thyroview wrap` made into models."""

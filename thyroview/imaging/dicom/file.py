@@ -92,7 +92,8 @@ class DicomFile(Source):
     def label(self, number: int) -> str:
         plane = self.plane(number)
         place = [round(100 * part) for part in plane.origin] if plane else ""
-        return identity.label_of(self.patient.id, self.patient.name, self.instance_uid, number, place)
+        # The name counts only without an ID, so that correcting its spelling orphans no work.
+        return identity.label_of(self.patient.id or self.patient.name, self.instance_uid, number, place)
 
     def content(self, number: int) -> str:
         if self._clip:

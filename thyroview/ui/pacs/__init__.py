@@ -1,0 +1,1 @@
+"""Query, retrieve, send, and their settings."""

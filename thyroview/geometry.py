@@ -73,6 +73,16 @@ def bounding_box(points: ArrayLike) -> Box:
     return Box(*array.min(axis=0).tolist(), *array.max(axis=0).tolist())
 
 
+def nonzero_box(values: NDArray[np.generic]) -> Box | None:
+    """Return the smallest box of pixels that holds every non-zero value of an H x W array."""
+    filled = values != 0
+    rows = np.flatnonzero(filled.any(axis=1))
+    if not len(rows):
+        return None
+    columns = np.flatnonzero(filled[rows[0] : rows[-1] + 1].any(axis=0))
+    return Box(int(columns[0]), int(rows[0]), int(columns[-1]), int(rows[-1]))
+
+
 def box_iou(a: Box, b: Box) -> float:
     """Return the boxes' intersection over their union, as continuous rectangles."""
     shared = a.intersection(b)

@@ -8,12 +8,15 @@ from PySide6.QtGui import QImage
 
 from tests.findings.builders import LAST_YEAR, PATIENT, ct, finding, oval, picture, speckle, study
 from tests.viewport.hand import CTRL, LEFT, MIDDLE, RIGHT, SHIFT, Hand
+from thyroview import geometry
 from thyroview.errors import LoadError
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series
 from thyroview.imaging.study import Patient
 from thyroview.render.images import to_rgb
+from thyroview.render.pen import thinned
 from thyroview.ui.viewport.cine import Cine
+from thyroview.ui.viewport.figures import gaps_to_line
 from thyroview.ui.viewport.tools import MouseButtons, Tool
 
 
@@ -262,3 +265,12 @@ def test_high_dpi_paints_every_physical_pixel(grid, show):
     hand.canvas.render(image)
     left, top = round(hand.canvas.view.left * 2), round(hand.canvas.view.top * 2)
     assert np.array_equal(to_rgb(image)[top : top + 300, left : left + 400, 0], grid.active.frame.pixels)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_thinning_moves_a_painted_outline_by_under_half_a_pixel(seed):
+    knots = np.random.default_rng(seed).uniform(0, 600, (9, 2))
+    line = geometry.spline(knots, steps=60)
+    thin = thinned(line)
+    assert len(thin) < len(line) / 2
+    assert max(gaps_to_line(thin, point, closed=False).min() for point in line) < 0.5

@@ -6,6 +6,7 @@ import datetime
 import enum
 import functools
 import json
+import math
 import types
 import typing
 import zlib
@@ -13,6 +14,10 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
+
+from thyroview.geometry import Box, nonzero_box
+from thyroview.imaging import limits
 
 T = TypeVar("T")
 ERRORS = (AttributeError, LookupError, TypeError, ValueError, zlib.error)
@@ -30,8 +35,7 @@ def encode(value: Any) -> Any:
         fields = {field.name: encode(getattr(value, field.name)) for field in dataclasses.fields(value)}
         return {"type": type(value).__name__, "fields": fields}
     if isinstance(value, np.ndarray):
-        packed = base64.b64encode(zlib.compress(value.tobytes(), 1)).decode()
-        return {"dtype": value.dtype.str, "shape": list(value.shape), "data": packed}
+        return _pack(value)
     if isinstance(value, Mapping):
         return {"items": [[encode(key), encode(item)] for key, item in value.items()]}
     if isinstance(value, frozenset):
@@ -51,6 +55,26 @@ def decode(kind: type[T], data: Any) -> T:
     return record
 
 
+def _pack(array: NDArray[Any]) -> dict[str, Any]:
+    """Store an image without its margin of zeros, which is most of a heatmap."""
+    part = nonzero_box(array) if array.ndim == 2 else None
+    packed = base64.b64encode(zlib.compress((array[part.slices] if part else array).tobytes(), 1)).decode()
+    return {"dtype": array.dtype.str, "shape": list(array.shape), "part": part and list(part), "data": packed}
+
+
+def _unpack(data: dict[str, Any]) -> NDArray[Any]:
+    values = np.frombuffer(zlib.decompress(base64.b64decode(data["data"])), data["dtype"])
+    if not data.get("part"):
+        return values.reshape(data["shape"])
+    if math.prod(data["shape"]) > limits.MAX_FRAME_PIXELS:  # a case file from elsewhere may claim any shape
+        raise ValueError("an array is too large")
+    array = np.zeros(data["shape"], values.dtype)
+    part = array[Box(*data["part"]).slices]
+    part[...] = values.reshape(part.shape)
+    array.flags.writeable = False
+    return array
+
+
 @functools.cache
 def _hints(kind: type) -> dict[str, Any]:
     return typing.get_type_hints(kind)
@@ -60,8 +84,7 @@ def _decode(hint: Any, data: Any) -> Any:
     if data is None:
         return None
     if isinstance(data, dict) and "dtype" in data:
-        raw = zlib.decompress(base64.b64decode(data["data"]))
-        return np.frombuffer(raw, data["dtype"]).reshape(data["shape"])
+        return _unpack(data)
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         if isinstance(data, dict) and "type" in data:

@@ -51,6 +51,7 @@ class Reader(Journal):
         self._frames: dict[str, FrameFindings] = {}
         self._images: WeakKeyDictionary[Series, dict[int, Image]] = WeakKeyDictionary()
         self._proposals: WeakKeyDictionary[Series, list[Answer]] = WeakKeyDictionary()
+        self._solid_answers: dict[str, list[Answer]] = {}
 
     def on_frame(self, frame_key: str) -> FrameFindings:
         if (found := self._frames.get(frame_key)) is None:
@@ -138,7 +139,18 @@ class Reader(Journal):
             Answer, "outline_id IN (SELECT id FROM outlines WHERE nodule_id = ?)", nodule_id
         )
 
+    def solid_answers(self, nodule_id: str) -> list[Answer]:
+        """Return the answers about all of a nodule's sections together, without their pictures."""
+        if nodule_id not in self._solid_answers:
+            self._solid_answers[nodule_id] = [
+                replace(answer, finding=replace(answer.finding, heatmap=None, hot_regions=(), panels=()))
+                for answer in self.answers(nodule_id)
+                if len(answer.section_keys) > 1
+            ]
+        return self._solid_answers[nodule_id]
+
     def _forget(self) -> None:
+        self._solid_answers.clear()
         self._frames.clear()
         self._images.clear()
         self._proposals.clear()

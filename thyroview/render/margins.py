@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QLinearGradient
 
 from thyroview.geometry import as_points
-from thyroview.render.colours import MUTED, TEXT, WARNING, Colour, heat_colours
+from thyroview.render.colours import BACKGROUND, MUTED, TEXT, WARNING, Colour, heat_colours
 from thyroview.render.pen import Pen, line_height, plate_size, polygon, qcolour, text_width
 from thyroview.render.scene import NOTICE, Heatmap, HotRegion, LegendEntry, Scene
 from thyroview.render.view import View
@@ -38,7 +38,10 @@ def paint_margins(pen: Pen, scene: Scene, view: View) -> None:
 def _block(pen: Pen, lines: tuple[str, ...], x: float, top: float, right_aligned: bool) -> None:
     for row, line in enumerate(lines):
         left = x - text_width(line, pen.scale) * right_aligned
-        pen.text(left, top + row * line_height(pen.scale), line, MUTED if line == NOTICE else TEXT)
+        y, unit = top + row * line_height(pen.scale), pen.scale
+        area = QRectF(left - 3 * unit, y, text_width(line, unit) + 6 * unit, line_height(unit))
+        pen.painter.fillRect(area, qcolour(BACKGROUND, 0.72))  # the scanner's own text may lie beneath
+        pen.text(left, y, line, MUTED if line == NOTICE else TEXT, shadow=False)
 
 
 def _letters(pen: Pen, scene: Scene, view: View) -> None:
@@ -100,4 +103,4 @@ def paint_legend(pen: Pen, scene: Scene, left: float, floor: float) -> None:
     for index, (colour, text) in enumerate(rows):
         y = top + 4 * unit + index * row
         paint_swatch(pen, colour, left + 7 * unit, y)
-        pen.text(left + 35 * unit, y, text)
+        pen.text(left + 35 * unit, y, text, shadow=False)

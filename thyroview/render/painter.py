@@ -1,5 +1,6 @@
 """The one painter: the viewport and every export draw a scene through it."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -11,12 +12,13 @@ from thyroview.geometry import Points, as_points, perimeter, resample
 from thyroview.render.colours import BACKGROUND, MEASURE, TEXT, Colour
 from thyroview.render.images import ensure_application, to_rgb
 from thyroview.render.margins import paint_margins
-from thyroview.render.pen import Pen, plate_size, polygon, qcolour
+from thyroview.render.pen import Pen, plate_size, polygon, qcolour, thinned
 from thyroview.render.scene import (
     Caliper,
     Handles,
     Heatmap,
     HotRegion,
+    Item,
     Line,
     Note,
     Picture,
@@ -32,10 +34,17 @@ _MASK_OPACITY = 0.36
 
 def paint(painter: QPainter, scene: Scene, view: View) -> None:
     """Paint everything, background included, into the rectangle from (0, 0) to the view's size."""
-    painter.save()
     paint_content(painter, scene, view)
+    paint_over(painter, scene, view)
+
+
+def paint_over(painter: QPainter, scene: Scene, view: View, extra: tuple[Item, ...] = ()) -> None:
+    """Complete a painted `paint_content` with `extra` marks, then the corner text, legend and stamps."""
+    painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    paint_margins(Pen(painter, view.text_scale), scene, view)
+    pen = Pen(painter, view.text_scale)
+    _Marks(pen, replace(scene, items=extra), view).paint()
+    paint_margins(pen, scene, view)
     painter.restore()
 
 
@@ -83,7 +92,9 @@ def _image(painter: QPainter, picture: Picture, scene: Scene, view: View) -> Non
         with QPainter(image) as blender:
             blender.setOpacity(scene.opacity)
             for heatmap in heatmaps:
-                blender.drawImage(image.rect(), heatmap.image)
+                if heatmap.warm_part:
+                    box, colours = heatmap.warm_part
+                    blender.drawImage(QPointF(box.x0, box.y0), colours)
     across, down = view.scale
     target = QRectF(view.left, view.top, image.width() * across, image.height() * down)
     shown = target.size() * painter.device().devicePixelRatioF()
@@ -129,7 +140,7 @@ class _Marks:
     def _shape(self, shape: Shape) -> None:
         points = self.view.to_device(shape.points)
         path = np.vstack([points, points[:1]]) if shape.closed else points
-        line, width = polygon(path), 2.4 if shape.selected else 1.6
+        line, width = polygon(thinned(path)), 2.4 if shape.selected else 1.6
         if shape.filled and self.scene.opacity > 0:
             self.pen.fill(shape.colour, self.scene.opacity * _MASK_OPACITY)
             self.pen.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)  # the line hides its edge
@@ -204,4 +215,4 @@ class _Marks:
         def covered(area: QRectF) -> float:
             return sum(part.width() * part.height() for part in map(area.intersected, self.taken))
 
-        return min(areas, key=covered)
+        return next((area for area in areas if not covered(area)), None) or min(areas, key=covered)

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen, QPolygonF
+from shiboken6 import VoidPtr
 
 from thyroview.geometry import Points
 from thyroview.render.colours import BACKGROUND, PLATE, TEXT, Colour
@@ -13,12 +15,31 @@ TEXT_PIXELS = 12
 _FAMILIES = ["Inter", "Segoe UI", "Helvetica Neue", "Noto Sans", "DejaVu Sans"]
 
 
+@lru_cache(maxsize=256)
 def qcolour(colour: Colour, opacity: float = 1.0) -> QColor:
     return QColor(*colour, round(255 * opacity))
 
 
 def polygon(points: Points) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+    """Copy points straight into a polygon's memory, which holds two doubles for each."""
+    made = QPolygonF()
+    if len(points):
+        made.resize(len(points))
+        np.frombuffer(VoidPtr(made.data(), points.size * 8, True), np.float64)[:] = points.ravel()
+    return made
+
+
+def thinned(line: Points, tolerance: float = 0.12) -> Points:
+    """Drop the points of a dense line that move it by less than about `tolerance`: each costs a joint."""
+    if len(line) < 32:
+        return line
+    steps = np.diff(line, axis=0) @ np.array([1, 1j])
+    turns, lengths = np.abs(np.angle(steps[1:] * steps[:-1].conj())), np.abs(steps)
+    # A chord of length s, over which the line turns by an angle a, misses it by s * a / 8.
+    needed = np.sqrt(turns * (lengths[1:] + lengths[:-1]) / (16 * tolerance))
+    keep = np.diff(np.cumsum(needed).astype(int), prepend=0) > 0
+    keep |= (turns > 0.3) | (np.minimum(lengths[1:], lengths[:-1]) == 0) | (np.arange(len(keep)) % 8 == 0)
+    return line[np.concatenate([[True], keep, [True]])]
 
 
 @lru_cache(maxsize=32)
@@ -71,12 +92,15 @@ class Pen:
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(qcolour(colour, opacity))
 
-    def text(self, x: float, top: float, text: str, colour: Colour = TEXT, bold: bool = False) -> None:
-        """Draw one line of plain text over a shadow."""
+    def text(
+        self, x: float, top: float, text: str, colour: Colour = TEXT, bold: bool = False, shadow: bool = True
+    ) -> None:
+        """Draw one line of plain text. On a backing it needs no shadow."""
         baseline = QPointF(round(x), round(top + TEXT_PIXELS * self.scale))
         self.painter.setFont(font(self.scale, bold))
-        self.painter.setPen(qcolour(BACKGROUND, 0.9))
-        self.painter.drawText(baseline + QPointF(1, 1), text)
+        if shadow:
+            self.painter.setPen(qcolour(BACKGROUND, 0.9))
+            self.painter.drawText(baseline + QPointF(1, 1), text)
         self.painter.setPen(qcolour(colour))
         self.painter.drawText(baseline, text)
 
@@ -91,7 +115,9 @@ class Pen:
         self.backing(QRectF(corner, plate_size(lines, self.scale)), colour if framed else None)
         for row, line in enumerate(lines):
             top = corner.y() + 3 * self.scale + row * line_height(self.scale)
-            self.text(corner.x() + 6 * self.scale, top, line, TEXT if row else colour, bold=row == 0)
+            self.text(
+                corner.x() + 6 * self.scale, top, line, TEXT if row else colour, bold=row == 0, shadow=False
+            )
 
 
 def elided(text: str, room: float, scale: float) -> str:

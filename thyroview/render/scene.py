@@ -1,14 +1,14 @@
 """What to paint, as data. Positions are frame points; sizes of lines and text do not change with zoom."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QImage
 
-from thyroview.geometry import Point, Points
+from thyroview.geometry import Box, Point, Points, nonzero_box
 from thyroview.imaging.plane import EdgeLetters
 from thyroview.render.colours import DRAWN, MEASURE, TEXT, Colour, heat_colours
 from thyroview.render.images import to_qimage
@@ -35,12 +35,21 @@ class Heatmap:
     values: NDArray[np.floating]
 
     @cached_property
-    def image(self) -> QImage:
-        levels = np.linspace(0, 1, 256)
-        # Opacity rises from nothing without a step, so that no level of heat reads as a border.
-        table = np.column_stack([heat_colours(levels), (255 * levels**1.3).astype(np.uint8)])
-        indexes = (np.nan_to_num(self.values).clip(0, 1) * 255).astype(np.uint8)
-        return to_qimage(table.view(np.uint32)[indexes].view(np.uint8))
+    def warm_part(self) -> tuple[Box, QImage] | None:
+        """The box outside which all is zero, and its colours."""
+        if (box := nonzero_box(self.values)) is None:
+            return None
+        levels = np.fmin(np.fmax(self.values[box.slices], 0), 1) * 255  # unlike clip, fmax turns NaN to 0
+        return box, to_qimage(_heat_table().take(levels.astype(np.uint8))[..., None].view(np.uint8))
+
+
+@cache
+def _heat_table() -> NDArray[np.uint32]:
+    """Return RGBA for 256 levels. Opacity rises without a step, so that no level reads as a border."""
+    levels = np.linspace(0, 1, 256)
+    return (
+        np.column_stack([heat_colours(levels), (255 * levels**1.3).astype(np.uint8)]).view(np.uint32).ravel()
+    )
 
 
 @dataclass(frozen=True, eq=False)

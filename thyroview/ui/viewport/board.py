@@ -11,8 +11,10 @@ from thyroview.errors import ThyroViewError
 from thyroview.findings.marks import Text
 from thyroview.findings.store import ConflictError, StoreError
 from thyroview.geometry import Point
+from thyroview.render.painter import paint_over
 from thyroview.render.scene import Corners, Item, Scene
 from thyroview.ui.viewport import overlay
+from thyroview.ui.viewport.backdrop import Backdrop
 from thyroview.ui.viewport.canvas import Canvas, position
 from thyroview.ui.viewport.gestures.base import At, Gesture, Unsaved
 from thyroview.ui.viewport.gestures.choice import begin, held_by_handle
@@ -45,6 +47,7 @@ class Board(Canvas):
     confirm_pressed = Signal()
     dismiss_pressed = Signal()
     delete_pressed = Signal()
+    headroom = 46
 
     def __init__(self, state: SharedState) -> None:
         super().__init__()
@@ -58,6 +61,7 @@ class Board(Canvas):
         self._pointer: Point | None = None
         self._pressed: Point | None = None  # where the left button went down, unless that began a pan
         self._travelled = False
+        self._backdrop = Backdrop()
         state.selection_changed.connect(self.restyle)
         state.overlays_changed.connect(self.restyle)
 
@@ -80,6 +84,7 @@ class Board(Canvas):
     def show_message(self, text: str) -> None:
         self.settle()
         self.sheet = self._standing = None
+        self._backdrop.forget()
         super().show_message(text)
 
     def restyle(self) -> None:
@@ -89,6 +94,15 @@ class Board(Canvas):
         self.update()
 
     def scene(self) -> Scene:
+        scene = self._standing_scene()
+        return replace(scene, items=(*scene.items, *self._live_items()))
+
+    def _live_items(self) -> list[Item]:
+        if self.gesture:
+            return self.gesture.items()
+        return overlay.handle_items(self.sheet, self._at()) if self.sheet else []
+
+    def _standing_scene(self) -> Scene:
         if self.sheet is None:
             return Scene()
         if self._standing is None:
@@ -96,13 +110,8 @@ class Board(Canvas):
                 self.sheet, self.gesture.replaces if self.gesture else None
             )
         items = [*self._standing, *(self.guides() if self._state.overlays_visible else ())]
-        items += self.gesture.items() if self.gesture else overlay.handle_items(self.sheet, self._at())
         return replace(
-            super().scene(),
-            items=tuple(items),
-            opacity=self._state.opacity,
-            corners=self.corners(),
-            notice=True,
+            super().scene(), items=tuple(items), opacity=self._state.opacity, corners=self.corners()
         )
 
     def finish_drawing(self) -> bool:
@@ -149,10 +158,11 @@ class Board(Canvas):
         return self._state.tool
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        at, scene = self._at(), self.scene()
+        at, scene, live = self._at(), self._standing_scene(), self._live_items()
         patch = patch_at(self.sheet, at) if self.sheet and at and not self.gesture else None
         with QPainter(self) as painter:
-            self.paint_scene(painter, replace(scene, items=(*scene.items, patch.shape)) if patch else scene)
+            self._backdrop.paint(painter, scene, self.view, self.devicePixelRatioF())
+            paint_over(painter, scene, self.view, (*live, patch.shape) if patch else tuple(live))
             if patch:
                 patch.paint(painter, self.view)
 

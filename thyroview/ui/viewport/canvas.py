@@ -38,6 +38,8 @@ class Canvas(QWidget):
 
     scrolled = Signal(int)
     window_changed = Signal()
+    headroom = 0
+    """The height of any corner text."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -130,10 +132,11 @@ class Canvas(QWidget):
             self.update()
 
     def fit(self) -> None:
-        if self.frame is not None:
-            self.view = View.fit(
-                self.frame.pixels.shape, self.width(), self.height(), self.frame.pixel_aspect
-            )
+        if (frame := self.frame) is not None:
+            # Scanners write along the top of an ultrasound, just where the corner text goes.
+            top = self.headroom if frame.modality == "US" and self.height() > 10 * self.headroom else 0
+            view = View.fit(frame.pixels.shape, self.width(), self.height() - top, frame.pixel_aspect)
+            self.view = replace(view, height=self.height(), top=max(top, view.top + top / 2))
         else:
             self.view, self._shape = View(self.width(), self.height()), ()
         self._fitted = True
@@ -148,10 +151,7 @@ class Canvas(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self.paint_scene(painter, self.scene())
-
-    def paint_scene(self, painter: QPainter, scene: Scene) -> None:
-        paint(painter, scene, self.view)
+            paint(painter, self.scene(), self.view)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._fitted:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from thyroview.findings.answer import Answer
 from thyroview.findings.marks import Outline
 from thyroview.findings.reading import FrameFindings
 from thyroview.render.builders import finding_items, stored_items
@@ -59,16 +58,12 @@ def _with_sizes(items: list[Item], outline: Outline) -> list[Item]:
 
 def _with_solid_answers(sheet: Sheet) -> FrameFindings:
     """Repeat an answer about a whole 3D nodule on each of its sections: it is stored with only one."""
-    repeated: list[Answer] = [
-        replace(
-            answer,
-            outline_id=outline.id,
-            finding=replace(answer.finding, heatmap=None, contour=outline.points, hot_regions=(), panels=()),
-        )
+    repeated = [
+        replace(answer, outline_id=outline.id, finding=replace(answer.finding, contour=outline.points))
         for outline in sheet.stored.outlines
         if outline.slab
-        for answer in sheet.state.casebook.answers(outline.nodule_id)
-        if len(answer.section_keys) > 1 and answer.outline_id != outline.id
+        for answer in sheet.state.casebook.solid_answers(outline.nodule_id)
+        if answer.outline_id != outline.id
     ]
     return replace(sheet.stored, answers=(*sheet.stored.answers, *repeated))
 

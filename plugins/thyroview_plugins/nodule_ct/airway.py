@@ -1,5 +1,6 @@
 """Find the trachea where it runs through the neck, and so the slices that can hold the thyroid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,8 +16,8 @@ _PIXEL_MM = 1.5
 _AIR_BELOW_HU = -400
 _BONE_ABOVE_HU = 190
 _LUMEN_MM2 = (30, 900)
-_LARGEST_LUNGS_MM2 = 14_000
-_FARTHEST_SKIN_MM = 70
+_LARGEST_LUNGS_MM2 = 16_000
+_FARTHEST_SKIN_MM = 82
 _LEAST_SYMMETRY = 0.1
 _PROBE_STEP_MM = 4.0
 _REACH_MM = 16.0  # the gland's poles can lie this far past the last slice with a recognisable airway
@@ -47,20 +48,33 @@ def find_trachea(frame: Frame) -> Point | None:
     sides = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]] * _PIXEL_MM
     compact = (sides.max(axis=1) < 45) & (areas > 0.45 * sides.prod(axis=1))
     body = cv2.moments((~outside).view(np.uint8), binaryImage=True)
+    enclosed = _enclosed_air(air)
     candidates = []
     for label in np.flatnonzero(compact & (areas > _LUMEN_MM2[0]) & (areas < _LUMEN_MM2[1])):
         centre = (float(centres[label, 0]), float(centres[label, 1]))
-        lungs = areas[(np.abs(centres[:, 1] - centre[1]) * _PIXEL_MM < 90) & (areas > _LUMEN_MM2[1])].sum()
+        lungs = enclosed[np.abs(np.arange(size) - centre[1]) * _PIXEL_MM < 90].sum() * _PIXEL_MM**2
         if lungs < _LARGEST_LUNGS_MM2 and _lies_in_a_neck(hu, outside, centre):
             aside_mm = abs(centre[0] - body["m10"] / body["m00"]) * _PIXEL_MM
             if (symmetry := _symmetry(hu, centre)) > _LEAST_SYMMETRY:
                 # The tip of a lung lies off the midline, and gas in the gullet is small.
-                candidates.append(_Candidate(centre, symmetry * min(areas[label], 200) / (20 + aside_mm)))
+                candidates.append(_Candidate(centre, symmetry**2 * min(areas[label], 150) / (50 + aside_mm)))
     if not candidates:
         return None
     best = max(candidates, key=lambda candidate: candidate.likeness)
     x, y = overview.to_frame(np.array(best.centre)).tolist()
     return x, y
+
+
+def _enclosed_air(air: NDArray[np.uint8]) -> NDArray[np.intp]:
+    """Count each row's air that has tissue in front and behind: lung, even where the image cuts it open."""
+    solid = cv2.morphologyEx(1 - air, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
+    if count < 2:
+        return np.zeros(len(air), np.intp)
+    body = labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()  # without the table and blankets
+    rows = np.arange(len(air))[:, None]
+    front, back = body.argmax(axis=0), len(air) - 1 - body[::-1].argmax(axis=0)
+    return np.asarray((air & (rows > front) & (rows < back) & (front > 0)).sum(axis=1))
 
 
 def _lies_in_a_neck(hu: Values, outside: NDArray[np.bool_], centre: Point) -> bool:
@@ -73,7 +87,7 @@ def _lies_in_a_neck(hu: Values, outside: NDArray[np.bool_], centre: Point) -> bo
     ).astype(int)
     rays = hu[rows, columns]
     past_wall = _RADII_MM - _RADII_MM[(rays > _AIR_BELOW_HU).argmax(axis=1), None]
-    bone, front, back = rays > _BONE_ABOVE_HU, np.abs(_DEGREES) <= 50, np.abs(_DEGREES) >= 140
+    bone, front, back = rays > _BONE_ABOVE_HU, np.abs(_DEGREES) <= 60, np.abs(_DEGREES) >= 140
     collar = rays[(past_wall >= 3) & (past_wall <= 9)]
     hard_walls = ((rays > 330) & (past_wall <= 6)).any(axis=1).mean()
     spine = (bone & (past_wall > 3) & (past_wall < 42))[back].sum(axis=1)
@@ -90,7 +104,7 @@ def _symmetry(hu: Values, centre: Point) -> float:
     side = int(100 / _PIXEL_MM) | 1
     best = -1.0
     for degrees in (-16, -8, 0, 8, 16):
-        matrix = cv2.getRotationMatrix2D(centre, degrees, 1)
+        matrix = np.asarray(cv2.getRotationMatrix2D(centre, degrees, 1), float)
         matrix[:, 2] += (side // 2 - centre[0], side // 3 - centre[1])
         patch = cv2.blur(
             np.clip(cv2.warpAffine(hu, matrix, (side, side), borderValue=(AIR_HU,)), -300, 300), (5, 5)
@@ -108,6 +122,22 @@ def probes(positions_mm: Sequence[float]) -> list[int]:
         if abs(position - positions_mm[chosen[-1]]) >= _PROBE_STEP_MM:
             chosen.append(index)
     return chosen if len(chosen) > 8 else list(range(len(positions_mm)))
+
+
+def confirmed(
+    positions_mm: Sequence[float], looked: dict[int, Point | None], stray_px: float
+) -> dict[int, Point]:
+    """Keep the centres that nearby slices agree with: a trachea is a tube, and a pocket of gas is not."""
+    kept = {}
+    for index, centre in looked.items():
+        near = [
+            other for i, other in looked.items() if abs(positions_mm[i] - positions_mm[index]) <= _REACH_MM
+        ]
+        if centre:
+            agreeing = sum(math.dist(centre, other) <= stray_px for other in near if other)
+            if agreeing >= min(3, (len(near) + 1) // 2):
+                kept[index] = centre
+    return kept
 
 
 def follow_trachea(positions_mm: Sequence[float], found: dict[int, Point]) -> dict[int, Point]:

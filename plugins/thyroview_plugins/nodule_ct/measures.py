@@ -7,6 +7,7 @@ import numpy as np
 from thyroview.analysis.result import Value
 from thyroview.geometry import Points, area, axes, contour_to_mask
 from thyroview.imaging.series import Series, SeriesKind
+from thyroview.imaging.volume import slab_thicknesses
 
 
 def measures(series: Series, sections: Mapping[int, Points], largest: int) -> tuple[Value, ...]:
@@ -20,8 +21,6 @@ def measures(series: Series, sections: Mapping[int, Points], largest: int) -> tu
             Value("Short axis", round(short.length, 1), "mm"),
         ]
     if spacing and series.kind is SeriesKind.VOLUME:
-        from thyroview.imaging.volume import slab_thicknesses
-
         first = max(min(sections) - 1, 0)
         planes = [
             plane for plane in map(series.plane, range(first, min(max(sections) + 2, len(series)))) if plane

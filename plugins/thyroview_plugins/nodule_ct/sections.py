@@ -29,7 +29,8 @@ class Settings:
     """Pixels along each side of the segmenter's input."""
     field_mm: float = 128.0
     """Millimetres along each side, around the trachea."""
-    window: tuple[float, float] = (500.0, 60.0)
+    window_width: float = 500.0
+    window_level: float = 60.0
     central_crop: bool = False
     """Whether a CT picture is cut at its centre, as in the paper, and not around its trachea."""
     neighbours: bool = False
@@ -40,6 +41,10 @@ class Settings:
     min_diameter_mm: float = 4.0
     min_confidence: float = 0.0
     modality: str = "CT"
+
+    @property
+    def window(self) -> Window:
+        return Window(self.window_width, self.window_level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +123,7 @@ def on_picture(frame: Frame, settings: Settings) -> Placement:
 
 
 def windowed(hu: Values, settings: Settings) -> Grey:
-    window = Window(*settings.window)
+    window = settings.window
     gain = 255 / window.width
     return np.asarray(
         cv2.addWeighted(hu, gain, hu, 0, 127.5 - window.level * gain, dtype=cv2.CV_8U), np.uint8

@@ -7,10 +7,11 @@ from thyroview.analysis.request import Progress, ignore_progress
 from thyroview.geometry import Point
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series
-from thyroview_plugins.nodule_ct.airway import find_trachea, follow_trachea, probes
+from thyroview_plugins.nodule_ct.airway import confirmed, find_trachea, follow_trachea, probes
 from thyroview_plugins.nodule_ct.sections import Settings, with_scale
 
 _UNRELATED_MM = 1000.0
+_STRAY_MM = 12.0
 _STEEPEST_TILT_COSINE = 0.8
 
 
@@ -42,9 +43,10 @@ def decoded(series: Series, indices: Sequence[int]) -> Iterator[tuple[int, Frame
 def locate_neck(series: Series, settings: Settings, progress: Progress = ignore_progress) -> Neck:
     positions = positions_of(series)
     chosen = probes(positions)
-    found = {}
+    looked, stray_px = {}, 0.0
     for done, (index, frame) in enumerate(decoded(series, chosen)):
         progress(done, len(chosen))
-        if is_axial(frame) and (centre := find_trachea(with_scale(frame, settings))):
-            found[index] = centre
-    return Neck(positions, follow_trachea(positions, found))
+        scaled = with_scale(frame, settings)
+        looked[index] = find_trachea(scaled) if is_axial(frame) else None
+        stray_px = _STRAY_MM / (scaled.distance_mm((0, 0), (1, 0)) or 1)
+    return Neck(positions, follow_trachea(positions, confirmed(positions, looked, stray_px)))

@@ -73,7 +73,7 @@ def random_nodule(
 ) -> SimulatedNodule:
     """Draw a nodule that stands out from a gland of `gland_hu` in noise of `noise` HU, if only just."""
     u = rng.random(16).tolist()
-    faintest = max(16.0, 0.16 * gland_hu, noise * min(1.6, 9 / diameter))
+    faintest = max(22.0, 0.18 * gland_hu, noise * min(1.6, 9 / diameter))
     brighter = u[0] < 0.16 and gland_hu < 220
     strongest = max(faintest + 30, min(95, 290 - gland_hu) if brighter else gland_hu + 5)
     contrast = faintest + (strongest - faintest) * u[1]

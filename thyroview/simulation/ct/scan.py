@@ -21,7 +21,7 @@ def simulate_scan(seed: int, heights_mm: Sequence[float], grid: Grid, noise: flo
     return Stack(hu, np.stack(glands), grid.pixel_mm, gap, gap)
 
 
-def write_scan(folder: Path, stack: Stack, description: str) -> list[Path]:
+def write_scan(folder: Path, stack: Stack, description: str, patient_id: str = "SIMULATED-1") -> list[Path]:
     """Write one CT file a slice, for the patient "SIMULATED". The same description gives the same UIDs."""
 
     def stable_uid(*parts: object) -> uid.UID:
@@ -33,7 +33,7 @@ def write_scan(folder: Path, stack: Stack, description: str) -> list[Path]:
     data.SOPClassUID, data.Modality, data.Manufacturer = uid.CTImageStorage, "CT", "ThyroView simulator"
     data.StudyInstanceUID, data.SeriesInstanceUID = stable_uid("study"), stable_uid("series")
     data.FrameOfReferenceUID, data.PositionReferenceIndicator = stable_uid("frame"), ""
-    data.PatientName, data.PatientID = "SIMULATED^Demo", "SIMULATED-1"
+    data.PatientName, data.PatientID = "SIMULATED^Demo", patient_id
     data.PatientBirthDate, data.PatientSex, data.PatientPosition = "19750101", "F", "HFS"
     data.StudyDate, data.StudyTime, data.StudyID = "20251201", "090000", "ct"
     data.StudyDescription, data.SeriesDescription = "SIMULATED neck CT", description

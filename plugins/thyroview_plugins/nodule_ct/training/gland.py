@@ -8,6 +8,7 @@ from thyroview.simulation.ct.texture import Image, blurred
 
 _MUSCLE_HU = 45.0
 _FAINTEST_GLAND_HU = 58.0
+_CLEAR_GLAND_HU = 75.0
 
 
 def locate_gland(hu: Image, pixel_mm: float) -> Image:
@@ -28,6 +29,8 @@ def locate_gland(hu: Image, pixel_mm: float) -> Image:
         return np.zeros_like(hu)
     like_gland = (smooth > level - 0.5 * (level - _MUSCLE_HU)) & (smooth < level * 1.3 + 10)
     within_reach = (from_lumen > 1.2) & (from_lumen < 16) & (slope < 1.1)
+    if level < _CLEAR_GLAND_HU:  # so faint that the muscles in front would pass for it
+        within_reach &= slope > -0.9
     masks = [_lobes(*pair, pixel_mm) for pair in zip(like_gland & within_reach, beside, strict=True)]
     return np.stack([blurred(mask, 0.5 / pixel_mm) for mask in masks])
 
@@ -50,4 +53,4 @@ def _lobes(like_gland: NDArray[np.bool_], beside: NDArray[np.bool_], pixel_mm: f
     against = np.bincount(labels[beside], minlength=count) * pixel_mm**2
     kept = (areas > 40) & (against > 20) & (against > 0.15 * areas)
     kept[0] = False
-    return np.asarray(kept[labels], np.float32)
+    return np.asarray(kept.take(np.asarray(labels, int)), np.float32)

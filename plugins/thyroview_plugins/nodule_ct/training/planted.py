@@ -88,7 +88,7 @@ class Planter:
     """Draws samples. `patients` holds the backgrounds of each real patient, and `necks` seeds simulated ones."""
 
     def __init__(self, patients: Sequence[Sequence[Background]], necks: range, settings: Settings) -> None:
-        self._patients = patients
+        self._real = [background for patient in patients for background in patient]
         self._necks = necks
         self._settings = settings
         self._pixel_mm = settings.field_mm / settings.size
@@ -110,9 +110,8 @@ class Planter:
                 return planted
 
     def _draw(self, rng: np.random.Generator, count: int, alone: bool, at_equator: bool) -> Planted:
-        if self._patients and (not self._necks or rng.random() < _REAL_SHARE):
-            patient = self._patients[rng.integers(len(self._patients))]
-            background = patient[rng.integers(len(patient))]
+        if self._real and (not self._necks or rng.random() < _REAL_SHARE):
+            background = self._real[rng.integers(len(self._real))]
         else:
             background = self._simulated(self._necks[rng.integers(len(self._necks))])
         stack = self._warped(rng, background, alone or background.hu[0] is background.hu[2])
@@ -153,7 +152,7 @@ class Planter:
         middle = (len(background.hu[0]) - 1) / 2 + rng.normal(0, 3, 2) / background.pixel_mm
         bend = rng.uniform(0.3, 2.2) / background.pixel_mm
         cos, sin = math.cos(turn), math.sin(turn)
-        maps = [
+        map_x, map_y = [
             cv2.scaleAdd(
                 random_field(rng, x.shape, 10 / self._pixel_mm), bend, cv2.addWeighted(x, a, y, b, shift)
             )
@@ -165,12 +164,22 @@ class Planter:
         chosen = (1,) if alone else (0, 1, 2) if rng.random() < 0.5 else (2, 1, 0)
         hu, gland = np.empty((2, len(chosen), size, size), np.float32)
         shading = random_field(rng, x.shape, 18) * (8 * rng.random()) + rng.normal(0, 8)
+        if rng.random() < 0.3:  # a streak from dense contrast in a vein, or from the shoulders
+            slope, width = rng.normal(0, 0.6), rng.uniform(1.5, 6)
+            across = cv2.addWeighted(
+                x, math.sin(slope) / width, y, math.cos(slope) / width, rng.normal(0, 8) / width
+            )
+            shading += rng.uniform(-45, 25) / (1 + across * across)
         gain = rng.uniform(0.85, 1.2)
         for place, index in enumerate(chosen):
-            warped = cv2.remap(background.hu[index], *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+            warped = cv2.remap(
+                background.hu[index], map_x, map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+            )
             cv2.addWeighted(warped, gain, shading, 1, 0, hu[place], cv2.CV_32F)
             np.multiply(
-                cv2.remap(background.gland[index], *maps, cv2.INTER_LINEAR), np.float32(1 / 255), gland[place]
+                cv2.remap(background.gland[index], map_x, map_y, cv2.INTER_LINEAR),
+                np.float32(1 / 255),
+                gland[place],
             )
         return Stack(hu, gland, self._pixel_mm, background.gap_mm, background.gap_mm * (rng.random() < 0.5))
 
@@ -190,7 +199,7 @@ class Planter:
             y, x = np.array(divmod(place, self._settings.size)) + rng.uniform(-0.5, 0.5, 2)
             room = 2 * float(depth[place]) * self._pixel_mm
             diameter = (
-                rng.uniform(4.5, max(9, 1.3 * room)) if rng.random() < 0.82 else 10 + 26 * rng.random() ** 2
+                rng.uniform(5, max(11, 1.3 * room)) if rng.random() < 0.82 else 10 + 26 * rng.random() ** 2
             )
             reaches = [
                 math.hypot(x - other.x, y - other.y) * self._pixel_mm / (diameter + other.diameter)
@@ -201,7 +210,7 @@ class Planter:
             ):  # far enough for one's bulge to leave the other's outline alone
                 continue
             nodule = random_nodule(rng, (float(x), float(y), middle), diameter, gland_hu, noise)
-            if diameter > 1.7 * room or (nodule.contrast > 0 and diameter > 1.1 * room):
+            if diameter > 2.1 * room or (nodule.contrast > 0 and diameter > 1.1 * room):
                 nodule = replace(nodule, growth=Growth.BULGES)
             if at_equator:
                 pass
@@ -209,7 +218,7 @@ class Planter:
                 nodule = replace(nodule, height=stack.gap_mm)
             else:
                 nodule = replace(
-                    nodule, z=middle + rng.triangular(-0.6, 0, 0.6) * nodule.height / stack.gap_mm
+                    nodule, z=middle + rng.triangular(-0.54, 0, 0.54) * nodule.height / stack.gap_mm
                 )
             planted.append((nodule, plant(rng, stack, nodule)[middle]))
             if len(planted) == count:

@@ -65,15 +65,17 @@ def train(job: TrainingJob) -> None:
 def read_lesson(job: TrainingJob, options: Options) -> Lesson:
     """Learn from the data's outlines. Where it is CT without any, plant simulated nodules in it."""
     settings = Settings(size=options.size, field_mm=options.field_mm)
+    datasets, problem = [], DataError("This recipe needs outlined nodules, and these cases have none.")
     try:
         datasets = job.read("CT")
-        if not any(case.regions for dataset in datasets for case in dataset.cases):
-            raise DataError("This recipe needs outlined nodules, and these cases have none.")
     except DataError as error:
-        if not (scans := _ct_volumes(job)):
-            raise
+        problem = error
+    if not any(case.regions for dataset in datasets for case in dataset.cases):
+        diagnosed = any("malignant" in dataset.classes for dataset in datasets)
+        if diagnosed or not (scans := _ct_volumes(job)):
+            raise problem
         job.say(
-            f"{error}\nPlanting simulated nodules instead: the model will tell margins apart, not cancer."
+            f"{problem}\nPlanting simulated nodules instead: the model will tell margins apart, not cancer."
         )
         return SimulatedLesson(job, scans, settings, options.planted_sections)
     split = split_cases(datasets, job.seed)

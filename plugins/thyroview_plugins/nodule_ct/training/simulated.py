@@ -7,8 +7,11 @@ from typing import Generic, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
 
-from thyroview.analysis.card import DataCredit, LabelKind, ModelCard, write_card
+from thyroview.analysis.card import DataCredit, LabelKind, ModelCard, Score, write_card
+from thyroview.analysis.run import analyze
 from thyroview.geometry import Points, mask_to_contours
 from thyroview.imaging.series import Series
 from thyroview.simulation.ct.nodules import Margin
@@ -16,16 +19,20 @@ from thyroview.simulation.ct.texture import blurred, random_field
 from thyroview.training.augment import other_tone
 from thyroview.training.data.case import DataError
 from thyroview.training.data.fingerprints import fingerprint
+from thyroview.training.evaluation import metrics
+from thyroview.training.finish import card_score
 from thyroview.training.fit import Sample, Samples
 from thyroview.training.job import TrainingJob
 from thyroview_plugins.nodule_ct.components import on_canvas
 from thyroview_plugins.nodule_ct.sections import Grey, Settings
 from thyroview_plugins.nodule_ct.training.lesson import any_view
 from thyroview_plugins.nodule_ct.training.planted import Planter, real_backgrounds
+from thyroview_plugins.nodule_ct.training.trials import Trial, planted_trials
 
 CAVEAT = "trained on simulated nodules"
 _SAMPLES_TO_CHECK = 384
 _NECKS = 600
+_TRIALS_FOR_CUTS, _TRIALS_TO_REPORT = 120, 150
 Made = TypeVar("Made")
 
 
@@ -106,7 +113,8 @@ class SimulatedLesson:
                 )
                 image, mask = (
                     np.asarray(
-                        cv2.warpAffine(x, move, mask.shape, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
+                        cv2.warpAffine(x, move, mask.shape, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT),
+                        np.uint8,
                     )
                     for x in (other_tone(image, rng, 0.25), mask)
                 )
@@ -135,6 +143,7 @@ class SimulatedLesson:
             label_kind=LabelKind.SIMULATED,
             caveat=CAVEAT,
             settings=asdict(self.settings),
+            threshold=0.5,
             screened=False,
             data=(
                 DataCredit(name="CT slices with planted nodules", cases=len(slices)),
@@ -144,4 +153,48 @@ class SimulatedLesson:
             notes=notes,
             fingerprints=tuple(sorted({fingerprint(frame) for frame in slices})),
         )
+        card = write_card(self._job.out, card)
+        low, high = metrics.fit_cuts(*_labels(self._trials(self._learnt, _TRIALS_FOR_CUTS)))
+        card = card.changed(low=low, high=high)
+        if trials := self._trials(self._kept_back, _TRIALS_TO_REPORT):
+            card = self._with_figures(card, trials)
         return write_card(self._job.out, card)
+
+    def _trials(self, scans: Sequence[Series], count: int) -> list[tuple[Margin, Trial]]:
+        each = -(-min(self._job.limit or count, count) // max(len(scans), 1))
+        trials = (
+            trial for scan in scans for trial in planted_trials(scan, each, self._job.out, self._job.seed)
+        )
+        return list(tqdm(trials, "scoring", each * len(scans), unit="scan", mininterval=2, delay=1))
+
+    def _with_figures(self, card: ModelCard, trials: Sequence[tuple[Margin, Trial]]) -> ModelCard:
+        data = "nodules of 6 to 16 mm planted in a patient left out of training"
+        truth, scores = _labels(trials)
+        found = [trial for _, trial in trials if trial.finding]
+        figures = []
+        for name, statistic, columns in (
+            ("AUC of the margin", metrics.auc, (truth, scores)),
+            ("Accuracy of the margin", np.mean, (truth == (scores >= card.threshold),)),
+            ("Share found", np.mean, ([trial.finding is not None for _, trial in trials],)),
+            ("IoU of those found, largest section", np.mean, ([trial.section_iou for trial in found],)),
+            ("IoU of those found, whole volume", np.mean, ([trial.volume_iou for trial in found],)),
+        ):
+            if len(columns[0]):
+                estimate = metrics.estimate(statistic, *columns)
+                figures += card_score(name, estimate, data, len(columns[0]))
+                self._job.say(f"{name}: {estimate} on {len(columns[0])} {data}")
+        stray = max(len(analyze(scan, model=self._job.out).findings) for scan in self._kept_back)
+        self._job.say(f"Findings in that patient's untouched scan: {stray}")
+        figures.append(Score(name="Findings in an untouched scan", value=stray, data="the same patient"))
+        return card.changed(
+            low=metrics.measure_cut(truth, scores, card.low.threshold),
+            high=metrics.measure_cut(truth, scores, card.high.threshold),
+            measured_on=f"{len(scores)} simulated {data}",
+            scores=figures,
+        )
+
+
+def _labels(trials: Sequence[tuple[Margin, Trial]]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Return whether each nodule that was found is irregular, and its score."""
+    pairs = [(margin is Margin.IRREGULAR, trial.finding.score) for margin, trial in trials if trial.finding]
+    return np.array([truth for truth, _ in pairs], bool), np.array([score for _, score in pairs], float)

@@ -103,7 +103,8 @@ def _has_gpu() -> bool:
 
 
 def _like(structure: Any, arrays: Sequence[NDArray[Any]]) -> Any:
-    return keras.tree.pack_sequence_as(structure, [np.asarray(array, np.float32) for array in arrays])
+    packed = keras.tree.pack_sequence_as(structure, [np.asarray(array, np.float32) for array in arrays])
+    return keras.tree.lists_to_tuples(packed)  # TensorFlow takes no lists from a generator
 
 
 def _train(

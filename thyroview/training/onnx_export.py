@@ -17,6 +17,8 @@ from onnxruntime import quantization
 
 from thyroview.errors import ThyroViewError
 from thyroview.training.fit import Network, predict
+from thyroview.training.fusion import restore_fusable_forms
+from thyroview.training.rounding import round_weights
 
 _FLOAT_TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.35
@@ -62,7 +64,7 @@ def _convert(network: Network, path: Path) -> None:
         return list(tf.nest.flatten(network(tf.nest.pack_sequence_as(network.input, inputs), training=False)))
 
     model, _ = tf2onnx.convert.from_function(tf.function(run), signature, opset=17)
-    onnx.save(model, path)
+    restore_fusable_forms(model.graph)
     # Folding batch norm and padding into the convolutions must come before quantising them.
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -86,20 +88,23 @@ def _quantise(
 ) -> None:
     # Seven-bit weights (`reduce_range`) cannot overflow on processors without VNNI, so all give the same answer.
     common = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
-    graph = onnx.load(source).graph
+    model = onnx.load(source)
+    graph = model.graph
     logging.disable(logging.WARNING)  # the quantiser advises preprocessing that `_convert` has done
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             if precision is Precision.INT8_MATMUL:
                 quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
                 return
+            heads = _heads(graph)
+            round_weights(model, dict(zip((x.name for x in graph.input), examples, strict=True)), heads)
+            onnx.save(model, source)
             quantization.quantize_static(
                 source,
                 path,
                 _Examples([x.name for x in graph.input], examples),
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=_heads(graph),
-                extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.1},
+                nodes_to_exclude=heads,
                 **common,
             )
     finally:

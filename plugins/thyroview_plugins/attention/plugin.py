@@ -36,7 +36,7 @@ class Settings(Part):
 
 def analyze(request: Request, model: Model) -> Result:
     frame, mark = request.frame, marked_box(request)
-    if reason := decline_reason(frame, model, mark):
+    if reason := decline_reason(frame, model):
         return Result(declined=reason)
     settings = model.settings(Settings)
     views = [View.of(frame, panel, settings.size) for panel in panels_with(frame, [mark] if mark else [])]

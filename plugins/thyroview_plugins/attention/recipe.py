@@ -67,7 +67,7 @@ def train_classifier(trainer: Trainer, name: str, design: Design, loss: Loss) ->
             f"AUC {spread.auc:.3f}, Mann-Whitney p = {spread.p_value:.2g}."
         )
     card = card.changed(settings=settings.model_dump(mode="json"), notes=notes)
-    finish_classifier(job, split, card, with_outline=False, threshold=0.5)
+    finish_classifier(job, split, card, with_outline=False)
 
 
 def _spreads(model: Model, split: Split, cases: Sequence[Case]) -> tuple[Spread, Spread, Spread] | None:

@@ -33,8 +33,8 @@ class Shortcut(Part):
 
     low: float = 0.0
     high: float = 1.0
-    score_below: float = Field(0.5, ge=0, le=1)
-    score_above: float = Field(0.5, ge=0, le=1)
+    score_below: float = Field(default=0.5, ge=0, le=1)
+    score_above: float = Field(default=0.5, ge=0, le=1)
 
     def decide(self, fft_score: float) -> float | None:
         """Return the score, or None for an ambiguous frame, which goes on to the networks."""
@@ -47,7 +47,7 @@ class Settings(Part):
     """What a cascade's card holds."""
 
     size: int = Field(gt=0, le=2048)
-    threshold_share: float = Field(1.0, gt=0, le=1)
+    threshold_share: float = Field(default=1.0, gt=0, le=1)
     radius: int = Field(gt=0)
     fusion: Rule
     shortcut: Shortcut = Shortcut()

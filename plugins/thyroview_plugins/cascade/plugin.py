@@ -33,7 +33,7 @@ class Way:
 
 def analyze(request: Request, model: Model) -> Result:
     frame, mark = request.frame, marked_box(request)
-    if reason := decline_reason(frame, model, mark):
+    if reason := decline_reason(frame, model):
         return Result(declined=reason)
     settings = model.settings(Settings)
     rule = Rule(str(request.options.get("fusion", settings.fusion)))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, cast
+from typing import Annotated, SupportsFloat, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,7 @@ def train(job: TrainingJob) -> None:
         notes=(options.departures(job, EPOCHS),),
         scores=_fft_figures(trainer, settings),
     )
-    finish_classifier(job, trainer.split, card, with_outline=False, threshold=0.5)
+    finish_classifier(job, trainer.split, card, with_outline=False)
 
 
 def fit_networks(trainer: Trainer, options: Options) -> Mapping[str, Network]:
@@ -124,7 +124,7 @@ def _fft_figures(trainer: Trainer, settings: Settings) -> list[Score]:
     if len(set(truth)) < 2:
         return []
     fft = fft_scores(images, settings.radius)
-    figures = {
+    figures: dict[str, SupportsFloat] = {
         "FFT score alone: AUC": metrics.auc(truth, fft),
         "Share decided by the FFT score": np.mean(
             [settings.shortcut.decide(score) is not None for score in fft]

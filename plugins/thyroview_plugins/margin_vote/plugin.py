@@ -36,9 +36,9 @@ _BATCH = 128
 class Settings(Part):
     """What a margin-vote model's card holds."""
 
-    span: int = Field(PATCH, ge=PATCH // 2, le=PATCH * 8)
+    span: int = Field(default=PATCH, ge=PATCH // 2, le=PATCH * 8)
     """How many of the frame's columns a patch covers."""
-    alpha: float = Field(TRAINING_ALPHA, ge=-1.5, le=1.5)
+    alpha: float = Field(default=TRAINING_ALPHA, ge=-1.5, le=1.5)
 
 
 def analyze(request: Request, model: Model) -> Result:
@@ -81,7 +81,8 @@ def analyze(request: Request, model: Model) -> Result:
 
 def evenly(centres: Pixels, count: int) -> Pixels:
     """Return at most `count` of the centres, evenly spaced."""
-    return centres[np.linspace(0, len(centres), min(count, len(centres)), endpoint=False).astype(int)]
+    count = min(count, len(centres))
+    return centres[np.arange(count) * len(centres) // count]
 
 
 def shares_by_alpha(model: Model, patches: Grey, alphas: Sequence[float]) -> list[float]:

@@ -140,7 +140,7 @@ def train(job: TrainingJob) -> None:
     job.say(f"Alpha: {settings.alpha:g}")
     caveat = "not trained on follicular tumours as such" if card.speaks_of_malignancy else ""
     card = card.changed(settings=settings.model_dump(mode="json"), caveat=caveat)
-    finish_classifier(job, split, card, with_outline=True, threshold=0.5)
+    finish_classifier(job, split, card, with_outline=True)
 
 
 def best_column(truth: NDArray[np.bool_], shares: NDArray[np.float64]) -> int:

@@ -17,7 +17,7 @@ def sigmoid(logits: ArrayLike) -> NDArray[np.float64]:
 class Scale(Part):
     """Platt scaling. It undoes the tilt of a weighted or focal loss, and never changes the scores' order."""
 
-    gain: float = Field(1.0, gt=0)
+    gain: float = Field(default=1.0, gt=0)
     bias: float = 0.0
 
     def __call__(self, score: float) -> float:

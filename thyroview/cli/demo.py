@@ -2,7 +2,7 @@
 
 import argparse
 
-from thyroview.ui.platform_check import require_qt
+from thyroview.ui.launch import launch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +10,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    require_qt()
-    from thyroview.ui.app import launch
-
     return launch(lambda window: window.files.open_demo())

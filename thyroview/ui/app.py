@@ -1,5 +1,6 @@
-"""Starts the application."""
+"""The application around the window: its theme, its store, and what happens to an unexpected error."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -20,7 +21,7 @@ from thyroview.ui.window import MainWindow
 from thyroview.ui.workspace import Level, Workspace
 
 
-def launch(begin: Callable[[MainWindow], object]) -> int:
+def run_window(begin: Callable[[MainWindow], object]) -> int:
     """Open the window, let `begin` say what to show, and return the exit status once it is closed."""
     app = QApplication(["thyroview"])
     app.setApplicationName("ThyroView")
@@ -37,7 +38,11 @@ def launch(begin: Callable[[MainWindow], object]) -> int:
     with casebook:
         window = MainWindow(casebook)
         sys.excepthook = partial(report_exception, window.workspace)
+        window.furnished.connect(gc.freeze)
+        window.furnished.connect(gc.enable)
         begin(window)
+        if not window.opener.busy:
+            window.furnish()
         window.show()
         status = app.exec()
         window.close()

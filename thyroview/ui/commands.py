@@ -11,6 +11,7 @@ from thyroview.ui.theme import icon
 from thyroview.ui.widgets import tooltip
 from thyroview.ui.workspace import Command, Level, Menu, Needs, Workspace
 
+_TOOLBAR_HEIGHT = 60
 LAST_GROUP = "last"
 """The group that stays at the bottom of its menu, whatever is added later."""
 
@@ -42,12 +43,13 @@ class Commands(QObject):
         self._workspace = workspace
         self.actions: dict[Command, QAction] = {}
         self._menus = {(menu, ""): window.menuBar().addMenu(menu.value) for menu in Menu}
-        self._toolbar = QToolBar("Tools", window, movable=False)
-        self._toolbar.setIconSize(QSize(22, 22))
-        self._toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-        self._toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.toolbar = QToolBar("Tools", window, movable=False)
+        self.toolbar.setMinimumHeight(_TOOLBAR_HEIGHT)
+        self.toolbar.setIconSize(QSize(22, 22))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self._toolbar_group: object = None
-        window.addToolBar(self._toolbar)
+        window.addToolBar(self.toolbar)
         workspace.command_added.connect(self.add)
         for signal in (workspace.active_changed, workspace.selection_changed):
             signal.connect(self.refresh)
@@ -111,9 +113,9 @@ class Commands(QObject):
 
     def _add_button(self, command: Command, action: QAction) -> None:
         if self._toolbar_group not in (None, command.menu):
-            self._toolbar.addSeparator()
+            self.toolbar.addSeparator()
         self._toolbar_group = command.menu
         action.setIconText(command.toolbar)
         name = f"{title_of(command)}  ({keys_of(command)})" if command.keys else title_of(command)
         action.setToolTip(tooltip("\n".join(filter(None, (name, command.hint)))))
-        self._toolbar.addAction(action)
+        self.toolbar.addAction(action)

@@ -14,7 +14,7 @@ from thyroview.ui.viewport.tools import Tool
 from thyroview.ui.workspace import Command, Menu, Needs
 
 if TYPE_CHECKING:
-    from thyroview.ui.window import MainWindow
+    from thyroview.ui.desk import Desk
 
 # A tool's key, toolbar label and group.
 _TOOLS = {
@@ -37,13 +37,13 @@ _SPEEDS = (0.25, 0.5, 1.0, 2.0)
 _ZOOM_STEP = 1.25
 
 
-def window_commands(window: MainWindow) -> Iterator[Command]:
+def window_commands(desk: Desk) -> Iterator[Command]:
     for menu in (_file, _tools, _edit, _view, _frames, _analysis, _help):
-        yield from menu(window)
+        yield from menu(desk)
 
 
-def _file(window: MainWindow) -> Iterator[Command]:
-    files, workspace = window.files, window.workspace
+def _file(desk: Desk) -> Iterator[Command]:
+    files, workspace = desk.window.files, desk.workspace
     file = partial(Command, Menu.FILE)
     yield file("Open &folder…", files.choose_folder, ("Ctrl+Shift+O",), icon="open", toolbar="Open")
     yield file("&Open files…", files.choose_files, ("Ctrl+O",))
@@ -57,12 +57,12 @@ def _file(window: MainWindow) -> Iterator[Command]:
         yield file(name, run, needs=Needs.SERIES, group="close", submenu="This &picture is", checked=checked)
     yield file("&Close study", files.close_study, ("Ctrl+W",), Needs.SERIES, "close")
     yield file("Close &all", files.close_all, ("Ctrl+Shift+W",), group="close")
-    yield file("&Settings…", window.show_settings, ("Ctrl+,",), group=LAST_GROUP, icon="settings")
-    yield file("&Quit", window.close, ("Ctrl+Q",), group=LAST_GROUP)
+    yield file("&Settings…", desk.show_settings, ("Ctrl+,",), group=LAST_GROUP, icon="settings")
+    yield file("&Quit", desk.window.close, ("Ctrl+Q",), group=LAST_GROUP)
 
 
-def _tools(window: MainWindow) -> Iterator[Command]:
-    grid = window.grid
+def _tools(desk: Desk) -> Iterator[Command]:
+    grid = desk.window.grid
 
     def is_active(tool: Tool) -> bool:
         return grid.tool is tool
@@ -72,12 +72,17 @@ def _tools(window: MainWindow) -> Iterator[Command]:
         command = partial(Command, Menu.TOOLS, tool.caption, run, (key,), Needs.SERIES, group)
         yield command(icon=tool.value, toolbar=toolbar, hint=tool.hint, checked=checked)
     yield Command(
-        Menu.TOOLS, "Remove manual calibration", window.stage.remove_calibration, (), Needs.FRAME, "scale"
+        Menu.TOOLS,
+        "Remove manual calibration",
+        desk.window.stage.remove_calibration,
+        (),
+        Needs.FRAME,
+        "scale",
     )
 
 
-def _edit(window: MainWindow) -> Iterator[Command]:
-    grid = window.grid
+def _edit(desk: Desk) -> Iterator[Command]:
+    grid = desk.window.grid
     edit = partial(Command, Menu.EDIT)
     yield edit("&Undo", grid.undo, ("Ctrl+Z",), icon="undo", toolbar="Undo")
     yield edit("&Redo", grid.redo, ("Ctrl+Y", "Ctrl+Shift+Z"), icon="redo", toolbar="Redo")
@@ -89,12 +94,12 @@ def _edit(window: MainWindow) -> Iterator[Command]:
         "&Accept proposal, or finish drawing", grid.confirm, ("Return", "Enter"), Needs.FRAME, "decide"
     )
     yield nodule("&Reject proposal, or cancel drawing", grid.dismiss, ("Esc",), Needs.FRAME, "decide")
-    yield nodule("&Next proposal or nodule", window.cards.choose_next, ("N",), Needs.FRAME, "decide")
-    yield nodule("&Delete nodule", window.stage.delete_nodule, ("Shift+Del",), Needs.NODULE, LAST_GROUP)
+    yield nodule("&Next proposal or nodule", desk.cards.choose_next, ("N",), Needs.FRAME, "decide")
+    yield nodule("&Delete nodule", desk.window.stage.delete_nodule, ("Shift+Del",), Needs.NODULE, LAST_GROUP)
 
 
-def _view(window: MainWindow) -> Iterator[Command]:
-    grid = window.grid
+def _view(desk: Desk) -> Iterator[Command]:
+    grid = desk.window.grid
     view = partial(Command, Menu.VIEW, needs=Needs.SERIES)
 
     def is_laid_out(count: int) -> bool:
@@ -107,7 +112,7 @@ def _view(window: MainWindow) -> Iterator[Command]:
         )
     yield view(
         "Axial, coronal and sagittal &planes",
-        window.stage.toggle_planes,
+        desk.window.stage.toggle_planes,
         ("Alt+3",),
         icon="planes",
         toolbar="Planes",
@@ -143,24 +148,24 @@ def _view(window: MainWindow) -> Iterator[Command]:
         )
     yield view(
         "Series &list",
-        window.toggle_series_list,
+        desk.toggle_series_list,
         ("F9",),
         group=LAST_GROUP,
-        checked=lambda: not window.series_list.isHidden(),
+        checked=lambda: desk.listing,
     )
-    yield Command(Menu.VIEW, "Full &screen", window.toggle_full_screen, ("F11",), group=LAST_GROUP)
+    yield Command(Menu.VIEW, "Full &screen", desk.toggle_full_screen, ("F11",), group=LAST_GROUP)
 
 
-def _frames(window: MainWindow) -> Iterator[Command]:
-    grid = window.grid
+def _frames(desk: Desk) -> Iterator[Command]:
+    grid = desk.window.grid
     go = partial(Command, Menu.VIEW, needs=Needs.SERIES, group="frames", submenu="&Go to", repeats=True)
     yield go("&Previous frame", lambda: grid.active.step(-1), ("Up",))
     yield go("&Next frame", lambda: grid.active.step(1), ("Down",))
     yield go("&First frame", lambda: grid.active.set_index(0), ("Home",))
     yield go("&Last frame", lambda: grid.active.set_index(len(grid.active.series or ()) - 1), ("End",))
-    yield go("P&revious series", partial(window.step_series, -1), ("PgUp",), needs=Needs.NOTHING)
-    yield go("N&ext series", partial(window.step_series, 1), ("PgDown",), needs=Needs.NOTHING)
-    yield go("Next &viewport", window.stage.next_viewport, ("F6",))
+    yield go("P&revious series", partial(desk.step_series, -1), ("PgUp",), needs=Needs.NOTHING)
+    yield go("N&ext series", partial(desk.step_series, 1), ("PgDown",), needs=Needs.NOTHING)
+    yield go("Next &viewport", desk.window.stage.next_viewport, ("F6",))
     cine = partial(Command, Menu.VIEW, needs=Needs.SERIES, group="frames", submenu="&Cine")
     yield cine("&Play or pause", lambda: grid.active.toggle_cine(), ("C", "Space"), icon="play")
     yield cine("&Loop", lambda: grid.active.set_loop(not grid.active.loop), checked=lambda: grid.active.loop)
@@ -175,8 +180,8 @@ def _frames(window: MainWindow) -> Iterator[Command]:
         yield cine(f"Speed {speed:g}×", partial(set_speed, speed), checked=partial(has_speed, speed))
 
 
-def _analysis(window: MainWindow) -> Iterator[Command]:
-    analyst, review = window.analyst, window.review
+def _analysis(desk: Desk) -> Iterator[Command]:
+    analyst, review = desk.analyst, desk.review
     analysis = partial(Command, Menu.ANALYSIS, needs=Needs.FRAME)
     yield analysis(
         "&Find nodules",
@@ -206,14 +211,14 @@ def _analysis(window: MainWindow) -> Iterator[Command]:
         checked=lambda: analyst.proposing,
     )
     yield Command(
-        Menu.ANALYSIS, "Plugins and &models…", partial(window.show_settings, "Models"), group=LAST_GROUP
+        Menu.ANALYSIS, "Plugins and &models…", partial(desk.show_settings, "Models"), group=LAST_GROUP
     )
-    yield Command(Menu.RESEARCH, "&Train a model…", window.show_training)
-    yield Command(Menu.RESEARCH, "Train the &follicular model…", partial(window.show_training, "follicular"))
+    yield Command(Menu.RESEARCH, "&Train a model…", desk.show_training)
+    yield Command(Menu.RESEARCH, "Train the &follicular model…", partial(desk.show_training, "follicular"))
 
 
-def _help(window: MainWindow) -> Iterator[Command]:
+def _help(desk: Desk) -> Iterator[Command]:
     yield Command(
-        Menu.HELP, "&Keys and mouse", partial(show_shortcuts, window.workspace, window.commands), ("F1",)
+        Menu.HELP, "&Keys and mouse", partial(show_shortcuts, desk.workspace, desk.window.commands), ("F1",)
     )
-    yield Command(Menu.HELP, "&About ThyroView", partial(show_about, window))
+    yield Command(Menu.HELP, "&About ThyroView", partial(show_about, desk.window))

@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 
 from thyroview.imaging.series import Series
 from thyroview.ui.browser.opener import Opener
+from thyroview.ui.preferences import WindowSettings, remembered
 from thyroview.ui.workspace import Level, Workspace
 
 
@@ -16,6 +17,10 @@ class Stage(QObject):
         self._opener = opener
         self._grid = grid = workspace.grid
         self._noted: WeakSet[Series] = WeakSet()
+        settings = remembered(workspace, WindowSettings)
+        grid.set_buttons(settings.buttons)
+        grid.set_overlay_opacity(settings.overlay_opacity)
+        grid.set_heatmaps_visible(settings.heatmaps)
         workspace.casebook.add_listener(self._findings_changed)
         workspace.closing.connect(self._leave)
         workspace.show_requested.connect(self._show)

@@ -68,6 +68,11 @@ class StatusBar(QStatusBar):
         requests.progressed.connect(self._show_tasks)
         requests.device_known.connect(self._show_device)
         workspace.active_changed.connect(self._show_calibration)
+        workspace.grid.pointer_text.connect(self.pointer.setText)
+        workspace.grid.tool_changed.connect(lambda: self.pointer.setText(workspace.grid.tool.hint))
+        self._show_calibration()
+        if opener.busy:
+            self.opening.report("Opening", 0, 0)
 
     def _show_calibration(self) -> None:
         frame = self._workspace.frame

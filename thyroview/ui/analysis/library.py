@@ -29,6 +29,12 @@ class Offer:
     def models(self) -> tuple[InstalledModel, ...]:
         return (self.shipped, *self.installed) if self.shipped else self.installed
 
+    @property
+    def stand_in(self) -> str | None:
+        """For a plugin that has no model of its own, the folder of an installed one."""
+        lacking = self.shipped is None and self.manifest.classes is None
+        return str(self.installed[0].folder) if lacking and self.installed else None
+
     def card(self, choice: str | None) -> ModelCard | None:
         """Return the card of the model in the folder `choice`, or by default of the shipped one."""
         if not choice:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFrame
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QDialog, QFrame, QWidget
 
 from thyroview import geometry
 from thyroview.analysis.jobs import Job
@@ -30,6 +30,7 @@ from thyroview.ui.widgets import button, clear, column, fit_to_screen, label, re
 from thyroview.ui.workspace import Workspace
 
 _COLUMN_WIDTH = 300
+_MARGIN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class Opinion(QFrame):
         self.offer = offer
         self.finding: Finding | None = None
         self._dialog = dialog
-        self._model = dialog.analyst.model_for(offer.name)
+        self._model = dialog.analyst.model_for(offer.name) or offer.stand_in
         self._values: dict[str, OptionValue] = {}
         self._verdict, self._options, self._details = column(), column(), column(spacing=10)
         self.add = button("Add to report", lambda: guarded(dialog.workspace, self._add))
@@ -67,9 +68,9 @@ class Opinion(QFrame):
         title.setToolTip(tooltip(offer.manifest.description or offer.name))
         choice = ModelChoice(offer, self._model, self._choose_model)
         actions = row(self.add, None, self._card)
-        self.setLayout(
-            column(title, choice, self._verdict, actions, self._options, self._details, None, margin=10)
-        )
+        self.head = QWidget()
+        self.head.setLayout(column(title, choice, self._verdict, None, self._options, actions))
+        self.setLayout(column(self.head, self._details, None, margin=_MARGIN))
         self.setProperty("role", "card")
         self.setFixedWidth(_COLUMN_WIDTH)
         choice.setVisible(choice.count() > 1)
@@ -206,6 +207,14 @@ class Opinions(QDialog):
         conflict, sentence = wording.agreement(findings)
         self.summary.setText(sentence)
         restyle(self.summary, "role", "alert" if conflict else "heading")
+        QTimer.singleShot(0, self, self._level)
+
+    def _level(self) -> None:
+        """Start the pictures of all columns at one height."""
+        heads = [opinion.head for opinion in self.opinions]
+        height = max(head.heightForWidth(_COLUMN_WIDTH - 2 * _MARGIN - 2) for head in heads)
+        for head in heads:
+            head.setMinimumHeight(height)
 
     def done(self, result: int) -> None:
         self.analyst.requests.drop(lambda task: task.about in self.opinions)

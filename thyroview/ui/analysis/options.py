@@ -23,7 +23,7 @@ class NumberSlider(QWidget):
         super().__init__()
         self._option = option
         self._changed = changed
-        self._usual = next(each for each in (option.default, fitted, option.minimum) if each is not None)
+        self._usual = fitted if option.default is None else option.default
         self._step = max(option.step, (option.maximum - option.minimum) / _MOST_STEPS)
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName(option.title)
@@ -41,9 +41,10 @@ class NumberSlider(QWidget):
     def value(self) -> float:
         return min(round(self._option.minimum + self.slider.value() * self._step, 9), self._option.maximum)
 
-    def _place(self, value: float) -> None:
-        self.slider.setValue(round((value - self._option.minimum) / self._step))
-        self._shown.setText(f"{value:.3g}")
+    def _place(self, value: float | None) -> None:
+        place = (self._option.minimum + self._option.maximum) / 2 if value is None else value
+        self.slider.setValue(round((place - self._option.minimum) / self._step))
+        self._shown.setText("auto" if value is None else f"{value:.3g}")
 
     def _moved(self) -> None:
         self._shown.setText(f"{self.value:.3g}")

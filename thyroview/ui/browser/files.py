@@ -115,7 +115,9 @@ class Files(QObject):
         return next((str(path.parent) for path in self.recent), "")
 
     def _add_recent(self, paths: list[Path]) -> None:
-        self._set_recent([*(path.absolute() for path in paths), *self.recent])
+        # What lies in the user's folder, such as a study from the PACS, is only there for now.
+        lasting = [path.absolute() for path in paths if not path.is_relative_to(user_folder())]
+        self._set_recent([*lasting, *self.recent])
 
     def _set_recent(self, paths: list[Path]) -> None:
         kept = list(dict.fromkeys(paths))[:_RECENT_KEPT]

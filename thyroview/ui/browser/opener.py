@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from thyroview.errors import ThyroViewError
+from thyroview.findings.casefile import SUFFIX as CASE_SUFFIX
 from thyroview.imaging.loading import Failed, Preview, Progress, ScanEvent, Skipped, scan, why_nothing_opened
 from thyroview.imaging.series import Series
 from thyroview.ui.background import Background
@@ -82,6 +83,7 @@ class Opener(QObject):
 
     def close(self) -> None:
         self.cancel()
+        self._relist.stop()
         self._background.close()
 
     def _begin(self, opening: _Opening, make: Callable[[], Iterable[Path]]) -> None:
@@ -182,6 +184,6 @@ class Opener(QObject):
         elif not opening.series:
             cause = why_nothing_opened(", ".join(path.name for path in opening.paths), [], opening.skipped)
             self._workspace.notify(f"Nothing to show. {cause}", Level.WARNING, details)
-        elif skipped:
+        elif skipped and not all(path.suffix == CASE_SUFFIX for path in opening.paths):
             text = f"Skipped {skipped[0] if len(skipped) == 1 else counted(len(skipped), 'file')}"
             self._workspace.notify(text, Level.INFO, details)

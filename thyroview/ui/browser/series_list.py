@@ -168,6 +168,7 @@ class SeriesList(QListView):
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         workspace.opened_changed.connect(self._relist)
         workspace.active_changed.connect(self._follow)
+        self._relist()
 
     @property
     def entries(self) -> list[Entry]:

@@ -39,7 +39,7 @@ class CardList(QWidget):
         workspace.active_changed.connect(self._follow)
         for signal in (workspace.findings_changed, workspace.grid.selection_changed, review.analyst.changed):
             signal.connect(self.refresh_soon)
-        self.refresh()
+        self.refresh_soon()
 
     def refresh_soon(self) -> None:
         self._due.start(0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QToolButton, QVBoxLayout, QWidget
 
@@ -19,6 +19,9 @@ from thyroview.ui.theme import icon
 from thyroview.ui.viewport.tools import Tool
 from thyroview.ui.widgets import Part, button, clear, column, counted, label, menu_text, restyle, row, rule
 from thyroview.ui.workspace import CardSection
+
+_PATIENCE_MS = 300
+_PAINTED_MS = 25
 
 
 @dataclass(frozen=True)
@@ -126,13 +129,18 @@ class NoduleCard(Card):
         self._nodule_id = nodule_id
         self._sections = column(spacing=2)
         self.setLayout(column(self.body, self._sections, margin=10))
+        self._adding = QTimer(self, singleShot=True)
+        self._adding.timeout.connect(self._add_sections)
 
     def show_facts(self, facts: NoduleFacts) -> None:
-        sections = self._review.workspace.card_sections if facts.selected else []
-        if self._sections.count() != len(sections):
+        if not facts.selected:
+            self._adding.stop()
             clear(self._sections)
-            for section in sections:
-                self._sections.addWidget(Fold(section, self._nodule_id))
+        elif facts.scoring or self._adding.isActive():
+            # The forms are slow to build, so they wait until the answer has been painted.
+            self._adding.start(_PATIENCE_MS if facts.scoring else _PAINTED_MS)
+        else:
+            self._add_sections()
         if facts == self.facts:
             return
         size = label(facts.outline.size.label if facts.outline else "No outline", "heading", wrap=False)
@@ -146,6 +154,10 @@ class NoduleCard(Card):
         else:
             parts += map(brief_answer, facts.answers)
         self.fill(facts, facts.selected, *parts)
+
+    def _add_sections(self) -> None:
+        for section in self._review.workspace.card_sections[self._sections.count() :]:
+            self._sections.addWidget(Fold(section, self._nodule_id))
 
     def _measurements(self, facts: NoduleFacts, outline: Outline) -> list[Part]:
         manual = ["Millimetres from a manual calibration"] if outline.size.manual else []

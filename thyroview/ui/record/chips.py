@@ -31,7 +31,6 @@ class Chips(QWidget, Generic[T]):
     def __init__(self, name: str, options: Mapping[T, str], clicked: Callable[[T], object]) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.setStyleSheet('QPushButton[role="chip"] { font-size: 12px; padding: 3px 0; }')
         self.chips: dict[T, Chip] = {}
         rows, letters = [row(spacing=3)], 0
         for value, text in options.items():

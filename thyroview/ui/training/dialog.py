@@ -11,7 +11,6 @@ from PySide6.QtWidgets import QDialog, QMessageBox, QPlainTextEdit, QProgressBar
 from thyroview.analysis.card import CARD_FILE
 from thyroview.analysis.discovery import InstalledModel, install_model
 from thyroview.errors import ThyroViewError
-from thyroview.training.job import CHECKPOINTS_FOLDER
 from thyroview.ui.analysis.analyst import Analyst
 from thyroview.ui.analysis.model_card import show_model_card
 from thyroview.ui.preferences import remember, remembered
@@ -33,12 +32,11 @@ def missing_extra() -> str:
     """Say how to get what training needs, or nothing if it is there."""
     if find_spec("tensorflow"):
         return ""
-    command = 'pip install ".[train]"'
-    if getattr(sys, "frozen", False):
-        return (
-            f"This build cannot train. Install ThyroView with Python instead: in a clone of it, run {command}"
-        )
-    return f"Training needs the train extra. In a clone of ThyroView, run {command} and start it again."
+    where = "This build lacks it. Install Python, and in" if getattr(sys, "frozen", False) else "In"
+    return (
+        f'The full recipes need the train extra. {where} a clone of ThyroView run: pip install ".[train]". '
+        "Refitting the shipped model works without it."
+    )
 
 
 class TrainingDialog(QDialog):
@@ -102,10 +100,10 @@ class TrainingDialog(QDialog):
 
     def _enable(self) -> None:
         running, out = self.run.running, self.form.folder
-        resumable = (out / CHECKPOINTS_FOLDER).is_dir() and not (out / CARD_FILE).is_file()
+        resumable = str(out) == self._order.out and out.is_dir() and not (out / CARD_FILE).is_file()
         self.form.setEnabled(not running)
         self.start.setText("Resume" if resumable else "Train")
-        self.start.setEnabled(not running and not missing_extra())
+        self.start.setEnabled(not running and bool(self.form.start_from.currentData() or not missing_extra()))
         self.stop.setEnabled(running)
         self.bar.setVisible(running)
         for control in (self.use, self._card):

@@ -6,9 +6,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QListWidget, QSpinBox, QWidget
 
 from thyroview.errors import ThyroViewError
-from thyroview.home import user_folder
 from thyroview.ui.analysis.library import Library
-from thyroview.ui.training.run import Order
+from thyroview.ui.training.run import SHIPPED, STORE, Order
 from thyroview.ui.widgets import button, column, label, row
 
 _DATA_KINDS = (
@@ -34,13 +33,22 @@ class OrderForm(QWidget):
         self.data.setFixedHeight(58)
         self.data.addItems(order.data)
         self.out = QLineEdit(order.out, placeholderText="A new folder; that of an interrupted run resumes it")
-        self.start_from = QLineEdit(order.start_from, placeholderText="ImageNet weights, downloaded once")
+        self.start_from = QComboBox(
+            sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.start_from.addItem("ImageNet weights, downloaded once: the full recipe", "")
+        self.start_from.addItem("The shipped model: refit only its last layer, which is quick", SHIPPED)
+        self._start_from(order.start_from)
+        self.classes = QLineEdit(
+            order.classes,
+            placeholderText="From the data. To merge labels, negative class first: benign=2,3; malignant=4,5",
+        )
         self.epochs = QSpinBox(maximum=10_000, specialValueText="The recipe’s own", value=order.epochs)
         self.options = QLineEdit(order.options, placeholderText="name=value name=value")
         sources = row(
             button("Add folder…", self._add_folder),
             button("Add label table…", self._add_table),
-            button("Add my ThyroView cases", lambda: self._add(str(user_folder()))),
+            button("Add my ThyroView cases", lambda: self._add(STORE)),
             None,
             button("Remove", lambda: self.data.takeItem(max(self.data.currentRow(), 0))),
         )
@@ -48,13 +56,14 @@ class OrderForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Recipe", column(self.recipe, self.about, spacing=3))
         form.addRow("Cases", column(self.data, sources, label(_DATA_KINDS, "muted"), spacing=3))
-        form.addRow("Model folder", row(self.out, button("Choose…", lambda: self._browse(self.out))))
-        form.addRow(
-            "Start from", row(self.start_from, button("Earlier run…", lambda: self._browse(self.start_from)))
-        )
+        form.addRow("Model folder", row(self.out, button("Choose…", self._choose_out)))
+        form.addRow("Classes", self.classes)
+        form.addRow("Start from", row(self.start_from, button("Earlier model…", self._choose_start)))
         form.addRow("Epochs", row(self.epochs, label("Options", wrap=False), self.options, spacing=12))
         self.recipe.currentIndexChanged.connect(lambda: self.about.setText(self.recipe.currentData() or ""))
         self.out.textChanged.connect(self.changed)
+        self.start_from.currentIndexChanged.connect(self.changed)
+        self.start_from.setSizePolicy(self.out.sizePolicy())
 
     @property
     def folder(self) -> Path:
@@ -80,7 +89,12 @@ class OrderForm(QWidget):
             raise ThyroViewError("Add the cases to learn from.")
         if not self.out.text().strip():
             raise ThyroViewError("Choose a folder for the model.")
-        settings = (self.epochs.value(), self.options.text(), self.start_from.text().strip())
+        settings = (
+            self.epochs.value(),
+            self.options.text(),
+            self.start_from.currentData(),
+            self.classes.text(),
+        )
         return Order(self.recipe.currentText(), data, str(self.folder), *settings)
 
     def _add_folder(self) -> None:
@@ -95,6 +109,15 @@ class OrderForm(QWidget):
         if path and all(self.data.item(index).text() != path for index in range(self.data.count())):
             self.data.addItem(path)
 
-    def _browse(self, field: QLineEdit) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder", field.text()):
-            field.setText(folder)
+    def _choose_out(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder for the model", self.out.text()):
+            self.out.setText(folder)
+
+    def _choose_start(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a model folder"):
+            self._start_from(folder)
+
+    def _start_from(self, choice: str) -> None:
+        if self.start_from.findData(choice) < 0:
+            self.start_from.addItem(choice, choice)
+        self.start_from.setCurrentIndex(self.start_from.findData(choice))

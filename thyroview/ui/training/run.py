@@ -4,10 +4,11 @@ import codecs
 import re
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
 
+STORE, SHIPPED = "store", "shipped"
+"""The command's words for the cases outlined in ThyroView, and for the plugin's own model."""
 _BAR = re.compile(
     r"(?P<name>[^|]*?):?\s*\d+%\|.*\|\s*(?P<done>\d+)/(?P<total>\d+) \[[\d:]+<(?P<left>[\d:?]+)"
 )
@@ -25,15 +26,14 @@ class Order:
     options: str = ""
     """NAME=VALUE, separated by spaces."""
     start_from: str = ""
+    """A model folder or `SHIPPED`; empty for ImageNet."""
+    classes: str = ""
+    """NAME=LABEL,LABEL for each class, separated by a semicolon."""
 
     @property
     def arguments(self) -> list[str]:
-        words = [
-            "train",
-            self.recipe,
-            *(str(Path(path).absolute()) for path in self.data),
-            f"--out={self.out}",
-        ]
+        words = ["train", self.recipe, *self.data, f"--out={self.out}"]
+        words += [f"--class={each.strip()}" for each in self.classes.split(";") if each.strip()]
         words += [f"--epochs={self.epochs}"] if self.epochs else []
         words += [f"--from={self.start_from}"] if self.start_from else []
         return words + [f"--option={option}" for option in self.options.split()]

@@ -28,7 +28,8 @@ def described(dataset):
 @pytest.mark.parametrize(
     "pair",
     [("benign", "malignant"), ("follicular adenoma", "follicular carcinoma"), ("normal", "cancer"), ("fa", "ftc"),
-     ("smooth margin", "irregular margin"), ("not malignant", "malignant"), ("0", "1"), ("goitre", "carcinoma"), ("circle", "square")],
+     ("smooth margin", "irregular margin"), ("not malignant", "malignant"), ("0", "1"),
+     ("goitre", "carcinoma"), ("circle", "square")],
 )  # fmt: skip
 def test_the_score_points_to_the_graver_class(pair):
     assert ordered(reversed(pair)) == pair
@@ -124,6 +125,7 @@ def from_table(folder, text):
         CLEAN.replace("scans/", "C:\\study\\scans\\"),
         CLEAN.replace("scans/", "").replace(".png", "").replace("007", "7").replace(",0", ","),
         CLEAN + CLEAN,
+        CLEAN.replace("benign", "\uff42enign."),
         'Patient ID,Notes,Diagnosis,File name\n1,"small, round",Benign,007.png\n2,,MALIGNANT,b.png',
     ],
 )

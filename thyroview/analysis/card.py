@@ -70,7 +70,7 @@ class ModelCard(Part):
     recipe: str = ""
     settings: dict[str, JsonValue] = Field(default_factory=dict)
     """Preprocessing and anything else of the plugin's own, which it reads with `Model.settings`."""
-    threshold: float = Field(0.5, ge=0, le=1)
+    threshold: float = Field(default=0.5, ge=0, le=1)
     """From here up, the label is the positive class."""
     low: Cut = Cut(0.0)
     """Below this the band is low. A model whose cuts were never fitted is always indeterminate."""
@@ -91,7 +91,7 @@ class ModelCard(Part):
     command: str = ""
     notes: tuple[str, ...] = ()
     scores: tuple[Score, ...] = ()
-    fingerprints: tuple[str, ...] = Field((), repr=False)
+    fingerprints: tuple[str, ...] = Field(default=(), repr=False)
     """Of the images that it was fitted or cut on, so that an evaluation can leave them out."""
 
     @model_validator(mode="after")

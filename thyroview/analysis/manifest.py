@@ -60,7 +60,7 @@ class NumberOption(_Option):
     type: Literal["number"]
     minimum: FiniteFloat
     maximum: FiniteFloat
-    step: float = Field(0.1, gt=0)
+    step: float = Field(default=0.1, gt=0)
     default: float | None = None
     """None leaves the value to the model: the plugin reads the setting of the same name in its card."""
 

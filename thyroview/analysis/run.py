@@ -86,7 +86,7 @@ def with_device(result: Result, model: Model) -> Result:
     networks = list(model.networks.values())
     return replace(
         result,
-        device=" and ".join(sorted({network.device for network in networks})) or "CPU",
+        device=" and ".join(sorted({network.device for network in networks} - {""})) or "CPU",
         device_notice=next((network.notice for network in networks if network.notice), ""),
     )
 

@@ -43,18 +43,18 @@ class Network:
     The first call settles the device, since only then are the input's sizes known.
 
     Attributes:
-        device: "CPU", or the GPU's name.
+        device: "CPU" or the GPU's name; empty until that is settled.
         notice: Why a GPU that was tried, or asked for, is not in use.
     """
 
     def __init__(self, name: str, content: bytes, checksum: str, device: Device | None = None) -> None:
         self.name = name
-        self.device = "CPU"
         self.notice = ""
         self._checksum = checksum
         self._threads = POLICY.threads
         self._wanted = device or POLICY.device or load_settings(AnalysisSettings).device
         self._untried = content if self._wanted is not Device.CPU and find_gpus() else None
+        self.device = "" if self._untried else "CPU"
         if self._wanted is Device.GPU and not find_gpus():
             self.notice = "Running on the CPU, because no GPU was found."
         self._gpu: Session | None = None

@@ -73,9 +73,9 @@ class Wrapping(Part):
             case Scale.SIGNED:
                 return values / 127.5 - 1
             case Scale.IMAGENET:
-                return (values / 255 - np.array(_IMAGENET_MEAN)) / np.array(_IMAGENET_SPREAD)
+                return np.asarray((values / 255 - _IMAGENET_MEAN) / _IMAGENET_SPREAD)
             case Scale.CAFFE:
-                return values[..., ::-1] - np.array(_CAFFE_MEAN)
+                return np.asarray(values[..., ::-1] - _CAFFE_MEAN)
 
     def probabilities(self, output: Floats) -> Floats:
         """Return the first output with its classes last, at least two of them: (C,) or (H, W, C)."""

@@ -127,7 +127,7 @@ def _card(graph: onnx.GraphProto, content: bytes, description: Description) -> M
     count = wrapping.probabilities(output).shape[-1]
     if count > 2 + wrapping.segmenter:
         raise ModelError(
-            f"The network tells {count} classes apart. A classifier may have two, and a segmenter a background and up to two."
+            f"The network tells {count} classes apart. Two are possible, and a segmenter's background."
         )
     only_outlines = wrapping.segmenter and count == 2
     if only_outlines == (description.classes is not None):

@@ -1,6 +1,7 @@
 """Class names as people write them, and which class a score points to."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ _POSITIVE = re.compile(
 
 def class_name(text: str) -> str | None:
     """Return a label in one spelling, or None where it says that there is none."""
-    name = " ".join(text.split()).casefold()
+    name = " ".join(unicodedata.normalize("NFKC", text).split()).casefold().rstrip(".")
     return None if name in _NO_LABEL else re.sub(r"^(\d+)[.,]0+$", r"\1", name)[:200]
 
 

@@ -22,7 +22,7 @@ def fingerprint(frame: Frame) -> str:
 def twins(first: Sequence[str], second: Sequence[str]) -> list[tuple[int, int]]:
     """Return the index pairs of fingerprints that show the same picture."""
     ours, theirs = _signs(first), _signs(second).T
-    pairs = []
+    pairs: list[tuple[int, int]] = []
     for start in range(0, len(ours), 1024):
         rows, columns = np.nonzero(ours[start : start + 1024] @ theirs >= 256 - 2 * _MOST_DIFFERENT_BITS)
         pairs.extend(zip((rows + start).tolist(), columns.tolist(), strict=True))

@@ -118,7 +118,9 @@ def _box(row: TableRow) -> Box | None:
         return None
     for text in texts:
         # 1,024 could be a thousand or one.
-        if not re.fullmatch(r"[+-]?\d{1,5}([.,]\d*)?", text) or re.fullmatch(r"[1-9][.,]\d{3}", text):
+        if not re.fullmatch(r"[+-]?\d{1,5}([.,]\d*)?([eE][+-]?0?[0-3])?", text) or re.fullmatch(
+            r"[1-9][.,]\d{3}", text
+        ):
             raise DataError(
                 f"{row.place}: {text!r} is not clearly a number of pixels; write it as 1024 or 10.5."
             )

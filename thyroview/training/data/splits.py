@@ -67,8 +67,9 @@ def split_cases(
 ) -> Split:
     """Split each data set by itself, class by class, so that adding another leaves its split as it was.
 
-    A data set's own test part is kept, less what has a twin or a patient in the rest. `fold` is (k, of n), counted from 0,
-    and replaces the test part. Radiologists' grades are dropped where another data set has firmer labels.
+    A data set's own test part is kept, less what has a twin or a patient in the rest. `fold` is (k, of n),
+    counted from 0, and replaces the test part. Radiologists' grades are dropped where another data set has
+    firmer labels.
     """
     sources = {case: dataset for dataset in datasets for case in dataset.cases}
     prints, left_out = read_fingerprints(list(sources))

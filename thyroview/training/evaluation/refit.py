@@ -26,17 +26,16 @@ def _to_cut_on(observations: Sequence[Observation]) -> list[Observation]:
 
 def refit(subject: Subject, cohort: Cohort, draft: Path) -> Subject:
     """Write the model with thresholds from `cohort` into `draft`. It claims no figure until `publish`."""
-    cases = _to_cut_on(observe([subject], cohort)[subject])
+    card, cases = subject.card, _to_cut_on(observe([subject], cohort)[subject])
     counts = [len({each.member.patient for each in cases if each.truth is side}) for side in (False, True)]
     if min(counts) < FEWEST_PATIENTS:
         raise DataError(
             f"New thresholds need {2 * FEWEST_PATIENTS} answered patients of each class, half to fit and half to "
-            f"check them. The half to fit has {counts[0]} {subject.card.classes[0]} and {counts[1]} {subject.card.classes[1]}."
+            f"check them. The half to fit has {counts[0]} {card.classes[0]} and {counts[1]} {card.classes[1]}."
         )
     truth, scores = [bool(each.truth) for each in cases], [each.score for each in cases]
     threshold = metrics.best_threshold(truth, scores)
     low, high = cuts_with_margin(truth, scores, threshold)
-    card = subject.card
     note = f"Thresholds refitted on {sum(counts)} patients of {cohort.dataset.name}, {cases[0].mode}."
     card = share_networks(subject.plugin, subject.plugin.model(subject.model), draft).changed(
         name=f"{card.name[:170]}, new thresholds",

@@ -89,7 +89,8 @@ class Report:
         dataset, members = self.cohort.dataset, self.cohort.members
         patients = len({member.patient for member in members})
         return [
-            f"{dataset.name}: {len(members)} images of {patients} patients; labels: {dataset.label_kind}. {dataset.credit}".strip(),
+            f"{dataset.name}: {len(members)} images of {patients} patients; labels: {dataset.label_kind}.",
+            *filter(None, [dataset.credit]),
             *(f"Left out, {count}: {cause}." for cause, count in self.cohort.left_out.items()),
         ]
 
@@ -203,5 +204,6 @@ def _details(section: Section) -> Iterator[str]:
             caption = f"Case {each.member.number}: {truth}" + (
                 f"score {each.score:.2f}" if each.findings else "nothing found"
             )
-            yield f"<figure>{_image(mistake_picture(section, each), 'jpeg', caption)}{_tag('figcaption', caption)}</figure>"
+            picture = _image(mistake_picture(section, each), "jpeg", caption)
+            yield f"<figure>{picture}{_tag('figcaption', caption)}</figure>"
         yield "</div>"

@@ -9,6 +9,7 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydicom import Dataset
@@ -20,11 +21,11 @@ from thyroview.pacs.transfers import Delivery, Inbox, Outgoing, Progress, Receip
 
 MAX_MATCHES = 1000
 CONNECT_TIMEOUT_S = 10
+_ROUND_NUMBER = 25
 
 # These libraries log queries and addresses, and with them patients' names.
 for _library in ("pynetdicom", "dicomweb_client", "urllib3"):
-    logging.getLogger(_library).propagate = False
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+    logging.getLogger(_library).setLevel(logging.CRITICAL + 1)
 
 
 class Client(ABC):
@@ -48,14 +49,16 @@ class Client(ABC):
 
     def find_studies(self, query: Query) -> Matches[StudyMatch]:
         """Return the matching studies, latest first."""
-        matches = self._gather(query.as_keys(), StudyMatch.of)
+        # Some archives match names by letter case.
+        names = dict.fromkeys((query.name, query.name.upper(), query.name.title()))
+        matches = self._gather([replace(query, name=name).as_keys() for name in names], StudyMatch.of)
         found = [match for match in matches.found if match.study.uid and query.admits(match)]
         found.sort(key=lambda match: match.study.date or datetime.date.min, reverse=True)
         return Matches(tuple(found), matches.problem)
 
     def find_series(self, study: StudyMatch) -> Matches[SeriesMatch]:
         """Return a study's series, by number."""
-        matches = self._gather(study.series_keys(), SeriesMatch.of)
+        matches = self._gather([study.series_keys()], SeriesMatch.of)
         found = sorted((match for match in matches.found if match.uid), key=lambda match: match.number or 0)
         return Matches(tuple(found), matches.problem)
 
@@ -100,19 +103,24 @@ class Client(ABC):
     @abstractmethod
     def _store(self, items: Sequence[Outgoing]) -> Iterator[Receipt]: ...
 
-    def _gather(self, keys: Keys, convert: Callable[[Dataset], Match]) -> Matches[Match]:
+    def _gather(self, queries: list[Keys], convert: Callable[[Dataset], Match]) -> Matches[Match]:
         found: dict[Match, None] = {}
         try:
-            with closing(self._find(keys)) as datasets:
-                for dataset in datasets:
-                    if len(found) == MAX_MATCHES:
-                        raise PacsError(f"Only the first {MAX_MATCHES:,} are listed; narrow the search.")
-                    found[convert(dataset)] = None
+            for keys in queries:
+                with closing(self._find(keys)) as datasets:
+                    for match in map(convert, datasets):
+                        if len(found) == MAX_MATCHES and match not in found:
+                            raise PacsError(f"Only the first {MAX_MATCHES:,} are listed; narrow the search.")
+                        found[match] = None
         except PacsError as error:
             if not found or isinstance(error, Cancelled):
                 raise
             return Matches(tuple(found), f"The list is incomplete. {error}")
-        return Matches(tuple(found))
+        # Some archives stop at their limit, or one past it, without a sign. Limits are round numbers.
+        at_limit = len(found) >= _ROUND_NUMBER and len(found) % _ROUND_NUMBER < 2
+        return Matches(
+            tuple(found), "This may be the archive's own limit; narrow the search." if at_limit else ""
+        )
 
     def _watch(self, connection: socket.socket) -> None:
         """Put a connection within reach of `cancel`."""

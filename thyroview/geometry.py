@@ -193,7 +193,8 @@ def smooth(contour: ArrayLike, sigma: float = 1.5) -> Points:
 def spline(knots: ArrayLike, closed: bool = True, steps: int = 12) -> Points:
     """Return a smooth curve through `knots`, with `steps` points from each knot to the next.
 
-    It is a centripetal Catmull-Rom spline, which makes no loop between unevenly spaced knots.
+    It passes each knot in the direction of a centripetal Catmull-Rom spline, at the speed of a circular arc:
+    four clicks round a circle give that circle, where the plain spline would lose an eighth of its area.
     """
     points = as_points(knots)
     if len(points) < 3:
@@ -206,12 +207,14 @@ def spline(knots: ArrayLike, closed: bool = True, steps: int = 12) -> Points:
     times = np.maximum(np.sqrt(np.hypot(*chords.T)), 1e-6)[:, None]
     speeds = chords / times
     tangents = (speeds[:-1] * times[1:] + speeds[1:] * times[:-1]) / (times[:-1] + times[1:])
-    t = np.linspace(0, 1, steps, endpoint=False)[:, None, None]
-    curve = (
-        padded[1:-2]
-        + t * t * (3 - 2 * t) * chords[1:-1]
-        + t * (t - 1) * times[1:-1] * ((t - 1) * tangents[:-1] + t * tangents[1:])
+    directions = tangents / np.maximum(np.hypot(*tangents.T), 1e-12)[:, None]
+    spans, lengths = chords[1:-1], times[1:-1] ** 2
+    leaving, arriving = (
+        each * 2 * lengths / (1 + ((each * spans).sum(axis=1, keepdims=True) / lengths).clip(0, 1))
+        for each in (directions[:-1], directions[1:])
     )
+    t = np.linspace(0, 1, steps, endpoint=False)[:, None, None]
+    curve = padded[1:-2] + t * t * (3 - 2 * t) * spans + t * (t - 1) * ((t - 1) * leaving + t * arriving)
     line = as_points(curve.transpose(1, 0, 2))
     return line if closed else np.vstack([line, points[-1:]])
 

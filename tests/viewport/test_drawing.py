@@ -92,6 +92,13 @@ def test_a_curve_runs_through_its_clicks(grid, hand, casebook, series, ending):
     assert outline.knots == pytest.approx(np.array(KNOTS))
 
 
+@pytest.mark.parametrize("clicks", [3, 4, 7])
+def test_a_few_clicks_round_a_circle_give_that_circle(grid, hand, stored, clicks):
+    grid.set_tool(Tool.CURVE)
+    hand.click(*arc(CENTRE, 50, count=clicks + 1))
+    assert radii(stored().outlines[0]) == pytest.approx(50, abs=0.1)
+
+
 def test_undo_and_delete_take_back_one_click_of_a_curve(grid, hand, stored):
     grid.set_tool(Tool.CURVE)
     hand.click(*KNOTS, (20, 20), (30, 60))

@@ -36,6 +36,8 @@ def apply_window(pixels: Pixels, window: Window, inverted: bool = False) -> NDAr
         return pixels
     if pixels.dtype.kind in "iu" and pixels.itemsize <= 2:
         table = _table(pixels.dtype.str, window, inverted)
+        if pixels.itemsize == 1:  # `take` would first widen every index to eight bytes
+            return np.frombuffer(bytearray(pixels.data).translate(table.data), np.uint8).reshape(pixels.shape)
         return table.take(pixels.view(f"u{pixels.itemsize}"), mode="wrap")
     return _ramp(pixels, window, inverted)
 

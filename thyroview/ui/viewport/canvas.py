@@ -134,7 +134,7 @@ class Canvas(QWidget):
     def fit(self) -> None:
         if (frame := self.frame) is not None:
             # Scanners write along the top of an ultrasound, just where the corner text goes.
-            top = self.headroom if frame.modality == "US" and self.height() > 10 * self.headroom else 0
+            top = self.headroom if frame.modality == "US" and self.height() > 7 * self.headroom else 0
             view = View.fit(frame.pixels.shape, self.width(), self.height() - top, frame.pixel_aspect)
             self.view = replace(view, height=self.height(), top=max(top, view.top + top / 2))
         else:

@@ -32,12 +32,15 @@ def corners(series: Series, frame: Frame, place: str, window: Window | None, zoo
         patient.sex,
         "" if patient.age is None else f"{patient.age} y",
     ]
-    who = [patient.display_name or series.file_name(frame.index), " · ".join(filter(None, details))]
+    who = [
+        patient.display_name if patient.name or patient.id else series.file_name(frame.index),
+        " · ".join(filter(None, details)),
+    ]
     digits = 0 if width >= 20 else 2
     scale = frame.calibration
     return Corners(
         _lines(who),
-        _lines([str(series.study.date or ""), series.description if patient.name else ""]),
+        _lines([str(series.study.date or ""), series.description if patient.name or patient.id else ""]),
         _lines([place, f"W {width:.{digits}f}  L {level:.{digits}f}  ·  {zoom:.0%}"]),
         _lines(["" if scale else "Uncalibrated: sizes in pixels"]),
     )
@@ -73,13 +76,14 @@ def banners(shown: Sequence[Exam], opened: Iterable[Series]) -> list[Banner]:
         if date:
             latest[key] = max(date, latest.get(key, date))
     named = len({exam.patient_key for exam in shown if exam.patient.key}) > 1
+    known_to_differ = named or len({exam.patient_id for exam in shown if exam.patient_id}) > 1
 
     def banner(exam: Exam) -> Banner:
         prior = f"PRIOR  {exam.date}" if exam.date and exam.date < latest[exam.patient_key] else ""
         if len(patients) == 1:
             return Banner(prior, _PRIOR if prior else "")
-        warning = "DIFFERENT PATIENTS" if named and exam.patient.key else "MAY BE DIFFERENT PATIENTS"
-        text = "  ·  ".join(filter(None, [warning, exam.patient.describe(), prior]))
+        warning = "DIFFERENT PATIENTS" if known_to_differ and exam.patient_id else "MAY BE DIFFERENT PATIENTS"
+        text = "  ·  ".join(filter(None, [warning, prior, exam.patient.describe()]))
         return Banner(text, _PATIENTS[patients.index(exam.patient_key)])
 
     return [banner(exam) for exam in shown]

@@ -84,7 +84,7 @@ class FrameBar(QWidget):
         self._cine = cine
         self.slider = FrameSlider()
         self.counter = label(role="muted", wrap=False)
-        self.counter.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.play = _button("play", "Play or pause")
         self.play.clicked.connect(self.play_toggled)
         self.loop = _button("loop", "Loop")

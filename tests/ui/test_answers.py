@@ -126,12 +126,23 @@ def test_a_plugin_that_raises_dies_or_hangs_costs_only_its_answer(user, probe, t
 def test_a_cine_is_swept_and_its_largest_section_offered(user, tmp_path):
     user.open(scan_file(tmp_path / "cine.dcm", frames=6))
     user.see("On frames 2 to 4, largest on 3")
-    user.press("N")
     user.see("Scores from 0.85 to 0.90 over 3 frames")
     user.wait(lambda: user.workspace.frame and user.workspace.frame.index == 2)
     user.press("Return")
     user.see("Nodule 1")
     assert len(user.stored.outlines) == 1
+
+
+def test_undo_out_of_sight_is_announced(user, tmp_path):
+    user.desk.analyst.set_proposing(False)
+    user.open(scan_file(tmp_path / "1.dcm"))
+    user.trace(NODULE_BOX)
+    user.trace(ELSEWHERE)
+    user.press("Ctrl+Z")
+    assert len(user.stored.outlines) == 1 and not user.notices
+    user.open(scan_file(tmp_path / "2.dcm", 1, PatientID="SIM-2"))
+    user.press("Ctrl+Z")
+    assert "Undone: Draw outline" in user.notices
 
 
 def test_keys_typed_in_a_field_decide_nothing(user, tmp_path):

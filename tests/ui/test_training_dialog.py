@@ -1,8 +1,8 @@
 from tqdm import tqdm
 
 from tests.ui.driver import click, texts
+from thyroview.ui.command_run import Step, read_step
 from thyroview.ui.training import dialog as training
-from thyroview.ui.training.run import Step, read_step
 
 RECIPE = """
 import time

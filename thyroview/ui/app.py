@@ -6,8 +6,11 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from types import TracebackType
 
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtGui import QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from thyroview.errors import ThyroViewError
@@ -21,9 +24,18 @@ from thyroview.ui.window import MainWindow
 from thyroview.ui.workspace import Level, Workspace
 
 
+class _Application(QApplication):
+    file_handed = Signal(list)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QFileOpenEvent):  # macOS hands over a double-clicked file this way.
+            self.file_handed.emit([Path(event.file())])
+        return super().event(event)
+
+
 def run_window(begin: Callable[[MainWindow], object]) -> int:
     """Open the window, let `begin` say what to show, and return the exit status once it is closed."""
-    app = QApplication(["thyroview"])
+    app = _Application(["thyroview"])
     app.setApplicationName("ThyroView")
     app.setDesktopFileName("thyroview")
     apply_theme(app)
@@ -40,6 +52,7 @@ def run_window(begin: Callable[[MainWindow], object]) -> int:
         sys.excepthook = partial(report_exception, window.workspace)
         window.furnished.connect(gc.freeze)
         window.furnished.connect(gc.enable)
+        app.file_handed.connect(window.files.open)
         begin(window)
         if not window.opener.busy:
             window.furnish()

@@ -31,7 +31,7 @@ def title_of(command: Command) -> str:
 def keys_of(command: Command) -> str:
     """Name the command's keys as this platform does."""
     names = (QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText) for key in command.keys)
-    return ", ".join(names)
+    return ", ".join(dict.fromkeys(name.replace("Return", "Enter") for name in names))
 
 
 class Commands(QObject):
@@ -44,9 +44,7 @@ class Commands(QObject):
         self.actions: dict[Command, QAction] = {}
         self._menus = {(menu, ""): window.menuBar().addMenu(menu.value) for menu in Menu}
         self.toolbar = QToolBar("Tools", window, movable=False)
-        self.toolbar.setMinimumHeight(_TOOLBAR_HEIGHT)
         self.toolbar.setIconSize(QSize(22, 22))
-        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self.toolbar.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self._toolbar_group: object = None
         window.addToolBar(self.toolbar)
@@ -76,6 +74,15 @@ class Commands(QObject):
             self._menus[menu, submenu] = QMenu(submenu, parent)
             self._place(parent, self._menus[menu, submenu].menuAction(), group)
         return self._menus[menu, submenu]
+
+    def label_buttons(self, labelled: bool) -> None:
+        """Show the toolbar's buttons with their names, or as bare icons where room is short."""
+        styles = Qt.ToolButtonStyle
+        self.toolbar.setToolButtonStyle(
+            styles.ToolButtonTextUnderIcon if labelled else styles.ToolButtonIconOnly
+        )
+        # Its height is kept from the start, so that the first image does not move when the buttons come.
+        self.toolbar.setMinimumHeight(_TOOLBAR_HEIGHT if labelled else 0)
 
     def refresh(self) -> None:
         for command, action in self.actions.items():

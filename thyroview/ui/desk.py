@@ -87,6 +87,7 @@ class Desk(QObject):
             WindowSettings,
             overlay_opacity=grid.overlay_opacity,
             heatmaps=grid.heatmaps_visible,
+            geometry=bytes(self.window.saveGeometry().data()).hex(),
         )
         self._polling.stop()
         self.analyst.close()

@@ -1,5 +1,7 @@
 """The shortcut sheet, made from the commands themselves, and the About box."""
 
+import re
+
 from PySide6.QtCore import qVersion
 from PySide6.QtWidgets import QWidget
 
@@ -9,9 +11,9 @@ from thyroview.ui.commands import Commands, keys_of, title_of
 from thyroview.ui.preferences import WindowSettings, remembered
 from thyroview.ui.theme import icon
 from thyroview.ui.widgets import column, label, row, scrolling, show_sheet, table, titled
-from thyroview.ui.workspace import Menu, Workspace
+from thyroview.ui.workspace import Command, Menu, Workspace
 
-_COLUMNS = 3
+_COLUMNS = 4
 
 
 def show_shortcuts(workspace: Workspace, commands: Commands) -> None:
@@ -28,10 +30,12 @@ def show_shortcuts(workspace: Workspace, commands: Commands) -> None:
     }
     for menu in Menu:
         keyed = [command for command in commands.actions if command.menu is menu and command.keys]
-        if keyed:
-            groups[menu.name] = [(title_of(command), keys_of(command)) for command in keyed]
+        for submenu in dict.fromkeys(command.submenu for command in keyed):
+            rows = _rows([command for command in keyed if command.submenu == submenu])
+            name = submenu.replace("&", "").upper() if submenu and len(rows) > 2 else menu.name
+            groups.setdefault(name, []).extend(rows)
     columns: list[list[str]] = [[] for _ in range(_COLUMNS)]
-    for name in groups:
+    for name in sorted(groups, key=lambda name: -len(groups[name])):
         min(columns, key=lambda names: sum(len(groups[each]) + 2 for each in names)).append(name)
     page = QWidget()
     layout = row(spacing=22)
@@ -40,7 +44,18 @@ def show_shortcuts(workspace: Workspace, commands: Commands) -> None:
             column(*(titled(n, table((), tuple(groups[n]))) for n in names), None, spacing=14), 1
         )
     page.setLayout(layout)
-    show_sheet(workspace.window, "Keys and mouse", scrolling(page), 1040, 860)
+    show_sheet(workspace.window, "Keys and mouse", scrolling(page), 1240, 680)
+
+
+def _rows(commands: list[Command]) -> list[tuple[str, str]]:
+    """Commands that differ only in a number share one row."""
+    families: dict[str, list[Command]] = {}
+    for command in commands:
+        families.setdefault(re.sub(r"\b\d\b", "N", title_of(command)), []).append(command)
+    return [
+        (title, f"{keys_of(first)} to {keys_of(rest[-1])[-1]}") if rest else (title_of(first), keys_of(first))
+        for title, (first, *rest) in families.items()
+    ]
 
 
 def show_about(window: QWidget) -> None:

@@ -84,8 +84,8 @@ def _tools(desk: Desk) -> Iterator[Command]:
 def _edit(desk: Desk) -> Iterator[Command]:
     grid = desk.window.grid
     edit = partial(Command, Menu.EDIT)
-    yield edit("&Undo", grid.undo, ("Ctrl+Z",), icon="undo", toolbar="Undo")
-    yield edit("&Redo", grid.redo, ("Ctrl+Y", "Ctrl+Shift+Z"), icon="redo", toolbar="Redo")
+    yield edit("&Undo", desk.window.stage.undo, ("Ctrl+Z",), icon="undo", toolbar="Undo")
+    yield edit("&Redo", desk.window.stage.redo, ("Ctrl+Y", "Ctrl+Shift+Z"), icon="redo", toolbar="Redo")
     yield edit(
         "&Delete the selected mark", grid.delete_selection, ("Del",), Needs.FRAME, "marks", icon="delete"
     )
@@ -152,6 +152,9 @@ def _view(desk: Desk) -> Iterator[Command]:
         ("F9",),
         group=LAST_GROUP,
         checked=lambda: desk.listing,
+    )
+    yield Command(
+        Menu.VIEW, "Dismiss &messages", desk.window.notices.dismiss_all, ("Shift+Esc",), group=LAST_GROUP
     )
     yield Command(Menu.VIEW, "Full &screen", desk.toggle_full_screen, ("F11",), group=LAST_GROUP)
 

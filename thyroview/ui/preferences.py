@@ -19,6 +19,8 @@ class WindowSettings:
     buttons: MouseButtons = MouseButtons()  # noqa: RUF009 (frozen)
     overlay_opacity: float = DEFAULT_OPACITY
     heatmaps: bool = True
+    geometry: str = ""
+    """Qt's record of the window's place and size, in hexadecimal."""
     propose: bool = True
     """Whether nodules are looked for, unasked, on each ultrasound frame and cine that is shown."""
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from thyroview.findings.casebook import Casebook
@@ -14,6 +14,7 @@ from thyroview.ui.browser.files import Files
 from thyroview.ui.browser.opener import Opener
 from thyroview.ui.commands import Commands
 from thyroview.ui.notices import Notices
+from thyroview.ui.preferences import WindowSettings, remembered
 from thyroview.ui.stage import Stage
 from thyroview.ui.theme import icon
 from thyroview.ui.viewport.grid import ViewportGrid
@@ -23,7 +24,8 @@ from thyroview.ui.workspace import Workspace
 if TYPE_CHECKING:
     from thyroview.ui.desk import Desk
 
-_LIST_WIDTH, _SIDE_WIDTH = 236, 340
+_LEAST_LIST_WIDTH, _LIST_WIDTH, _SIDE_WIDTH = 96, 236, 340
+_ROOMY_WIDTH = 1200
 _PAINTED_MS = 20
 _LONGEST_BARE_MS = 2000
 
@@ -73,6 +75,9 @@ class MainWindow(QMainWindow):
         if self.desk:
             self.desk.keys.finish(event)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.commands.label_buttons(self.width() >= _ROOMY_WIDTH)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             # Always a copy: a file manager deletes what it believes was moved.
@@ -100,15 +105,20 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self.grid.active.clear("Opening…")
         self.centre.addWidget(self.grid)
+        self.left.setMinimumWidth(_LEAST_LIST_WIDTH)
         self.right.setMinimumWidth(_SIDE_WIDTH)
         splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
         for part in (self.left, self.centre, self.right):
             splitter.addWidget(part)
         splitter.setStretchFactor(1, 1)
-        splitter.setSizes([_LIST_WIDTH, 1, _SIDE_WIDTH])
+        roomy = self.screen().availableGeometry().width() >= _ROOMY_WIDTH
+        splitter.setSizes([_LIST_WIDTH if roomy else _LEAST_LIST_WIDTH, 1, _SIDE_WIDTH])
         self.setCentralWidget(splitter)
         self.statusBar().setSizeGripEnabled(False)
-        fit_to_screen(self, 1600, 1000)
+        if not self.restoreGeometry(
+            QByteArray.fromHex(remembered(self.workspace, WindowSettings).geometry.encode())
+        ):
+            fit_to_screen(self, 1600, 1000)
         self.grid.active.setFocus()
 
     def _furnish_soon(self) -> None:

@@ -109,7 +109,7 @@ class Workspace(QObject):
     """The window is closing: end threads and processes."""
 
     open_requested = Signal(list)
-    show_requested = Signal(object, int, bool)
+    show_requested = Signal(object, object, bool)
     noticed = Signal(str, Level, str)
     command_added = Signal(Command)
     side_page_added = Signal(Page)
@@ -125,6 +125,8 @@ class Workspace(QObject):
         self.frame: Frame | None = None
         """The active viewport's frame, with any manual calibration applied."""
         self.nodule_id: str | None = None
+        self.previews: set[Series] = set()
+        """First files that stand in for their series while the rest is read."""
         self.card_sections: list[CardSection] = []
         self.settings_pages: list[Page] = []
 
@@ -132,8 +134,8 @@ class Workspace(QObject):
         """Add files or folders to the series list, in the background, and show the first image."""
         self.open_requested.emit(list(paths))
 
-    def show(self, series: Series, index: int = 0, *, beside: bool = False) -> None:
-        """Show a frame in the active viewport, or in a second one next to it."""
+    def show(self, series: Series, index: int | None = None, *, beside: bool = False) -> None:
+        """Show a frame in the active viewport, or in a second one next to it. By default, the last one seen."""
         self.show_requested.emit(series, index, beside)
 
     def locate(self, frame_key: str) -> tuple[Series, int] | None:

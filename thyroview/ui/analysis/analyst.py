@@ -174,9 +174,9 @@ class Analyst(QObject):
                 task = Task("Loading the model", offer.name, None, lambda _: None, self._complain)
                 self.requests.submit(WarmUp(offer.name, self.model_for(offer.name)), task)
         finder = next((offer for offer in automatic if offer.manifest.outlines), None)
-        if finder is None or not self.proposing:
-            return
         sweep = series.kind is SeriesKind.CINE and len(series) > 1
+        if finder is None or not self.proposing or (sweep and series in self._workspace.previews):
+            return
         subject = _subject(series if sweep else frame)
         if subject in self._remarks or self.requests.pending(subject):
             return
@@ -210,8 +210,11 @@ class Analyst(QObject):
             answers = self._casebook.propose(series, plugin, result.findings, frame)
         if asked and result.findings and not answers:
             self._workspace.notify("What the model found here is already outlined.")
-        elif asked and answers and frame is None and self._workspace.series is series:
-            self._workspace.grid.active.set_index(answers[0].finding.frame_index)
+        elif answers and frame is None and self._workspace.series is series:
+            viewport = self._workspace.grid.active
+            untouched = viewport.index == 0 and not viewport.playing
+            if (asked or untouched) and not viewport.board.mid_stroke:
+                viewport.set_index(answers[0].finding.frame_index)
 
     def _file_assisted(self, wanted: OutlineWanted, plugin: str, result: Result) -> None:
         found = [finding for finding in result.findings if not finding.whole_frame][:1]

@@ -18,7 +18,7 @@ _LINE = 15
 
 def finite(numbers: Numbers) -> Values:
     values = np.asarray(numbers, dtype=float).ravel()
-    return values[np.isfinite(values)]
+    return np.extract(np.isfinite(values), values)
 
 
 def span(*groups: Numbers) -> tuple[float, float]:

@@ -43,6 +43,8 @@ class Review:
         """Look for nodules on the active frame. A volume's nodules span slices, so it is searched whole."""
         if series := self.workspace.series:
             whole = whole or series.kind is SeriesKind.VOLUME
+            if whole and series in self.workspace.previews:
+                raise ThyroViewError("The series is still being read. Ask again once it is all there.")
             self.analyst.search(series, None if whole else self.workspace.frame)
 
     def score(self, outline: Outline, plugin: str | None = None) -> None:

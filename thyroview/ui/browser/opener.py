@@ -77,6 +77,7 @@ class Opener(QObject):
         self._by_key = {
             key: now for key, series in self._by_key.items() if (now := changes.get(series, series))
         }
+        self._workspace.previews.difference_update(changes)
         for old, new in changes.items():
             self.replaced.emit(old, new)
         self._workspace.opened_changed.emit()
@@ -118,6 +119,7 @@ class Opener(QObject):
         match event:
             case Preview(series) if opening.show:
                 opening.preview = series
+                self._workspace.previews.add(series)
                 self._workspace.opened.append(series)
                 self._workspace.show(series)
                 self._relist.start()

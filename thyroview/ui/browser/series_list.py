@@ -122,7 +122,7 @@ class _Delegate(QStyledItemDelegate):
             (entry.title, 13, "text"),
             (entry.detail, 11, "warning" if noted else "muted"),
         ):
-            if text:
+            if text and area.width() > _THUMBNAIL.width() // 2:
                 font = QFont(option.font)
                 font.setPixelSize(size)
                 font.setBold(entry.series is None and shade == "text")
@@ -164,7 +164,6 @@ class SeriesList(QListView):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.setMinimumWidth(170)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_Hover)
         workspace.opened_changed.connect(self._relist)
         workspace.active_changed.connect(self._follow)

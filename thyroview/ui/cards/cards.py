@@ -196,7 +196,9 @@ class Fold(QWidget):
         self._section = section
         self._nodule_id = nodule_id
         self._content: QWidget | None = None
-        self._head = QToolButton(text=menu_text(section.title))
+        self._head = QToolButton()
+        self._head.setText(menu_text(section.title))
+        self._head.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._head.setProperty("role", "fold")
         self._head.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._head.clicked.connect(lambda: self._unfold(not self._unfolded[section.title]))

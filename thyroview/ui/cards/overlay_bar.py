@@ -11,9 +11,12 @@ class OverlayBar(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.overlays = QCheckBox("Overlays", toolTip="Show or hide all overlays  (H)")
-        self.heatmaps = QCheckBox("Heatmap", toolTip="Where the model looked  (Shift+H)")
-        self.opacity = QSlider(Qt.Orientation.Horizontal, maximum=100, singleStep=5)
+        self.overlays = QCheckBox("Overlays")
+        self.overlays.setToolTip("Show or hide all overlays  (H)")
+        self.heatmaps = QCheckBox("Heatmap")
+        self.heatmaps.setToolTip("Where the model looked  (Shift+H)")
+        self.opacity = QSlider(Qt.Orientation.Horizontal)
+        self.opacity.setRange(0, 100)
         self.opacity.setAccessibleName("Opacity of masks and heatmaps")
         self.opacity.setToolTip("Opacity of masks and heatmaps")
         self.opacity.setValue(round(workspace.grid.overlay_opacity * 100))

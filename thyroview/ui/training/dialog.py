@@ -13,9 +13,10 @@ from thyroview.analysis.discovery import InstalledModel, install_model
 from thyroview.errors import ThyroViewError
 from thyroview.ui.analysis.analyst import Analyst
 from thyroview.ui.analysis.model_card import show_model_card
+from thyroview.ui.command_run import CommandRun, Step
 from thyroview.ui.preferences import remember, remembered
 from thyroview.ui.training.form import OrderForm
-from thyroview.ui.training.run import Order, Step, TrainingRun
+from thyroview.ui.training.order import Order
 from thyroview.ui.widgets import button, column, fit_to_screen, label, restyle, row
 from thyroview.ui.workspace import Level, Workspace
 
@@ -49,7 +50,7 @@ class TrainingDialog(QDialog):
         self._last_line = ""
         self._stopped = False
         self.installed: InstalledModel | None = None
-        self.run = TrainingRun(self)
+        self.run = CommandRun(self)
         self.form = OrderForm(self._order)
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=2000)
         self.log.setPlaceholderText(
@@ -124,7 +125,7 @@ class TrainingDialog(QDialog):
         self.log.clear()
         self.bar.setRange(0, 0)
         self._tell("Reading the cases…")
-        self.run.start(self._order)
+        self.run.start(self._order.arguments)
         self._enable()
 
     def _stop(self) -> None:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QL
 
 from thyroview.errors import ThyroViewError
 from thyroview.ui.analysis.library import Library
-from thyroview.ui.training.run import SHIPPED, STORE, Order
+from thyroview.ui.training.order import SHIPPED, STORE, Order
 from thyroview.ui.widgets import button, column, label, row
 
 _DATA_KINDS = (
@@ -43,7 +43,8 @@ class OrderForm(QWidget):
             order.classes,
             placeholderText="From the data. To merge labels, negative class first: benign=2,3; malignant=4,5",
         )
-        self.epochs = QSpinBox(maximum=10_000, specialValueText="The recipe’s own", value=order.epochs)
+        self.epochs = QSpinBox(maximum=10_000, value=order.epochs)
+        self.epochs.setSpecialValueText("The recipe’s own")
         self.options = QLineEdit(order.options, placeholderText="name=value name=value")
         sources = row(
             button("Add folder…", self._add_folder),

@@ -1,4 +1,4 @@
-"""`thyroview train` as a child process, with its progress read from what it prints."""
+"""A `thyroview` command as a child process, with its progress read from what it prints."""
 
 import codecs
 import re
@@ -7,36 +7,9 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, QProcess, QProcessEnvironment, Signal
 
-STORE, SHIPPED = "store", "shipped"
-"""The command's words for the cases outlined in ThyroView, and for the plugin's own model."""
 _BAR = re.compile(
     r"(?P<name>[^|]*?):?\s*\d+%\|.*\|\s*(?P<done>\d+)/(?P<total>\d+) \[[\d:]+<(?P<left>[\d:?]+)"
 )
-
-
-@dataclass(frozen=True)
-class Order:
-    """The arguments of `thyroview train`. The same order with the same folder resumes."""
-
-    recipe: str = ""
-    data: tuple[str, ...] = ()
-    out: str = ""
-    epochs: int = 0
-    """0 is the recipe's own number."""
-    options: str = ""
-    """NAME=VALUE, separated by spaces."""
-    start_from: str = ""
-    """A model folder or `SHIPPED`; empty for ImageNet."""
-    classes: str = ""
-    """NAME=LABEL,LABEL for each class, separated by a semicolon."""
-
-    @property
-    def arguments(self) -> list[str]:
-        words = ["train", self.recipe, *self.data, f"--out={self.out}"]
-        words += [f"--class={each.strip()}" for each in self.classes.split(";") if each.strip()]
-        words += [f"--epochs={self.epochs}"] if self.epochs else []
-        words += [f"--from={self.start_from}"] if self.start_from else []
-        return words + [f"--option={option}" for option in self.options.split()]
 
 
 @dataclass(frozen=True)
@@ -54,11 +27,11 @@ def read_step(line: str) -> Step | None:
     return found and Step(found["name"], int(found["done"]), int(found["total"]), found["left"].strip("?"))
 
 
-class TrainingRun(QObject):
+class CommandRun(QObject):
     said = Signal(str)
     stepped = Signal(Step)
     ended = Signal(bool)
-    """Whether the model is complete."""
+    """Whether it succeeded."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -77,13 +50,13 @@ class TrainingRun(QObject):
     def running(self) -> bool:
         return self._process.state() != QProcess.ProcessState.NotRunning
 
-    def start(self, order: Order) -> None:
+    def start(self, arguments: list[str]) -> None:
         # -P: a folder named thyroview in the working directory must not be taken for the program.
         launcher = [] if getattr(sys, "frozen", False) else ["-P", "-m", "thyroview"]
-        self._process.start(sys.executable, launcher + order.arguments)
+        self._process.start(sys.executable, launcher + arguments)
 
     def stop(self) -> None:
-        """End the run. Its checkpoints are written whole or not at all, so it can resume."""
+        """End it at once. Commands write their files whole or not at all."""
         self._process.kill()
         self._process.waitForFinished()
 

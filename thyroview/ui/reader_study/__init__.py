@@ -1,0 +1,1 @@
+"""The reader study's windows: setting one up, the blinded reading, and the results."""

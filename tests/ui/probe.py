@@ -9,8 +9,8 @@ MANIFEST = """
 name = "{name}"
 title = "{title}"
 interface = 1
-modalities = ["US"]
-needs = "frame"
+modalities = ["{modality}"]
+needs = "{needs}"
 runs = "{runs}"
 outlines = {outlines}
 follows_cine = true
@@ -100,11 +100,13 @@ def card_for(plugin, name, score, whole_frame=False):
 
 
 class Probe:
-    def __init__(self, home, name, score, *, automatic=False, whole_frame=False):
+    def __init__(self, home, name, score, *, automatic=False, whole_frame=False, ct=False):
         self.folder = home / "plugins" / name
         self.folder.mkdir(parents=True)
         runs = "automatically" if automatic else "on request"
-        manifest = MANIFEST.format(name=name, title=name.title(), runs=runs, outlines=str(automatic).lower())
+        reads = {"modality": "CT", "needs": "series"} if ct else {"modality": "US", "needs": "frame"}
+        outlines = str(automatic or ct).lower()
+        manifest = MANIFEST.format(name=name, title=name.title(), runs=runs, outlines=outlines, **reads)
         (self.folder / "manifest.toml").write_text(manifest)
         (self.folder / "plugin.py").write_text(PLUGIN)
         write_card(self.folder / "model", card_for(name, f"{name} model", score, whole_frame))

@@ -1,8 +1,9 @@
 import pytest
 from PySide6.QtWidgets import QLineEdit
 
+from tests.imaging import build
 from tests.ui.driver import click, scan_file, texts
-from tests.ui.probe import NODULE_BOX
+from tests.ui.probe import NODULE_BOX, Probe
 from thyroview import geometry
 from thyroview.analysis.worker import Worker
 
@@ -131,6 +132,22 @@ def test_a_cine_is_swept_and_its_largest_section_offered(user, tmp_path):
     user.press("Return")
     user.see("Nodule 1")
     assert len(user.stored.outlines) == 1
+
+
+def test_ct_is_searched_only_on_request_and_gives_one_nodule_in_three_planes(start, probe, home, tmp_path):
+    Probe(home, "slices", 0.9, ct=True)
+    build.save_all([build.ct(z, build.noise(160, 160, seed=z, dtype="uint16")) for z in range(6)], tmp_path)
+    user = start()
+    user.open(tmp_path)
+    user.rest()
+    assert user.desk.analyst.requests.worker is None
+    user.press("R")
+    user.see("On slices 2 to 4")
+    user.see("Accept")
+    user.press("Return")
+    user.see("mL over 3 slices")
+    user.press("Alt+3")
+    assert user.window.grid.planes_shown and "HU" in user.cards
 
 
 def test_undo_out_of_sight_is_announced(user, tmp_path):

@@ -14,11 +14,14 @@ from thyroview.ui.browser.series_list import SeriesList
 from thyroview.ui.cards.card_list import CardList
 from thyroview.ui.cards.overlay_bar import OverlayBar
 from thyroview.ui.commands import guarded
-from thyroview.ui.extensions import install_extensions
+from thyroview.ui.exports import wiring as exports
 from thyroview.ui.focus import FocusKeys
 from thyroview.ui.menus import window_commands
+from thyroview.ui.pacs import wiring as pacs
 from thyroview.ui.pages import Pages
 from thyroview.ui.preferences import WindowSettings, remember
+from thyroview.ui.reader_study import wiring as reader_study
+from thyroview.ui.record import wiring as record
 from thyroview.ui.record.fields import finish_typing
 from thyroview.ui.status_bar import StatusBar
 from thyroview.ui.welcome import Welcome
@@ -115,7 +118,8 @@ class Desk(QObject):
         recent.aboutToShow.connect(partial(self.window.files.fill_recent, recent))
         one = self.window.commands.menu(Menu.ANALYSIS, "Run &one model")
         one.aboutToShow.connect(partial(self.review.fill_plugins, one))
-        install_extensions(self.workspace)
+        for extension in (exports, record, pacs, reader_study):
+            extension.install(self.workspace)
 
     def _connect(self) -> None:
         workspace, grid = self.workspace, self.workspace.grid

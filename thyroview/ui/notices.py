@@ -47,8 +47,7 @@ class Notices(QWidget):
         over.installEventFilter(self)
 
     def post(self, text: str, level: Level, details: str) -> None:
-        for repeated in [notice for notice in self.shown if notice.text == text]:
-            self._remove(repeated)
+        self.withdraw(text)
         if len(self.shown) == _MOST_SHOWN:
             self._remove(min(self.shown, key=lambda notice: notice.level is not Level.INFO))
         notice = Notice(text, level, details)
@@ -59,6 +58,10 @@ class Notices(QWidget):
         self._stack.addWidget(notice)
         notice.show()
         self._place()
+
+    def withdraw(self, text: str) -> None:
+        for notice in [notice for notice in self.shown if notice.text == text]:
+            self._remove(notice)
 
     def dismiss_all(self) -> None:
         for notice in list(self.shown):

@@ -109,6 +109,8 @@ class Stage(QObject):
             workspace.select(None)
         if series and frame:
             self._places[series] = frame.index
+        if (left := workspace.series) and left is not series:
+            workspace.withdrawn.emit("\n".join(left.notes))
         workspace.activate(series, frame)
         if series and series.notes and series not in self._noted:
             self._noted.add(series)

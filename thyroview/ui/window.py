@@ -42,6 +42,7 @@ class MainWindow(QMainWindow):
         self.left, self.centre, self.right = QWidget(), QStackedWidget(), QWidget()
         self.notices = Notices(self.centre)
         workspace.noticed.connect(self.notices.post)
+        workspace.withdrawn.connect(self.notices.withdraw)
         self.opener = Opener(workspace)
         self.files = Files(workspace, self.opener)
         self.stage = Stage(workspace, self.opener)

@@ -111,6 +111,8 @@ class Workspace(QObject):
     open_requested = Signal(list)
     show_requested = Signal(object, object, bool)
     noticed = Signal(str, Level, str)
+    withdrawn = Signal(str)
+    """The notice with this text no longer applies."""
     command_added = Signal(Command)
     side_page_added = Signal(Page)
 

@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -53,10 +54,12 @@ class Analyst(QObject):
         self._remarks: dict[object, str] = {}
         self._warm: set[str] = set()
         self._waiting: list[Callable[[], object]] = []
-        self._unasked: Task | None = None
+        self._unasked_frames: WeakSet[Task] = WeakSet()
+        self._unasked_sweeps: WeakSet[Task] = WeakSet()
         self._look_soon = QTimer(self, singleShot=True, interval=0)
         self._look_soon.timeout.connect(self._look_unasked)
         self.requests.changed.connect(self.changed)
+        self.requests.changed.connect(self._look_soon.start)
         workspace.active_changed.connect(self._look_soon.start)
         workspace.opened_changed.connect(self._drop_closed)
 
@@ -85,6 +88,9 @@ class Analyst(QObject):
         remember(self._workspace, WindowSettings, propose=proposing)
         self._look_soon.start()
 
+    def can_search(self, modality: str) -> bool:
+        return any(offer.manifest.outlines for offer in self._offers(modality))
+
     def is_searching(self, target: Frame | Series) -> bool:
         return self.requests.pending(_subject(target))
 
@@ -96,7 +102,7 @@ class Analyst(QObject):
         return any(self.requests.pending((outline.id, offer.name)) for offer in self._offers())
 
     def remark_on_outline(self, outline: Outline) -> str:
-        """Return why this outline, as it is now, got no answer."""
+        """Return why this outline, as it is now, got no answer, or the plugin's note on the one it got."""
         return self._remarks.get(_shape(outline), "")
 
     def outline_drawn(self, drawn: OutlineDrawn) -> None:
@@ -141,6 +147,7 @@ class Analyst(QObject):
             if broken not in known:
                 self._workspace.notify(f"{broken.name} cannot be used: {broken.error}", Level.WARNING)
         self.library_changed.emit()
+        self.changed.emit()
         while self._waiting:
             guarded(self._workspace, self._waiting.pop(0))
         self._look_soon.start()
@@ -183,12 +190,12 @@ class Analyst(QObject):
         # What the store knows has been looked at before: a rejected proposal must not come back.
         if self._casebook.images(series) if sweep else self._casebook.on_frame(frame.key).image:
             return
-        if (previous := self._unasked) in self.requests.tasks.values():
-            if previous and previous.series is series:
-                return  # One frame at a time, so that scrolling builds no queue; its answer looks again.
-            if sweep and previous and previous.total:
-                self.requests.drop(lambda task: task is previous)
-        self._unasked = self._search(series, None if sweep else frame, finder, asked=False)
+        if sweep:
+            shown = [viewport.series for viewport in self._workspace.grid.viewports]
+            self.requests.drop(lambda task: task in self._unasked_sweeps and task.series not in shown)
+            self._unasked_sweeps.add(self._search(series, None, finder, asked=False))
+        elif self._unasked_frames.isdisjoint(self.requests.tasks.values()):  # Scrolling must build no queue.
+            self._unasked_frames.add(self._search(series, frame, finder, asked=False))
 
     def _search(self, series: Series, frame: Frame | None, offer: Offer, *, asked: bool) -> Task:
         target = series if frame is None else frame
@@ -202,7 +209,6 @@ class Analyst(QObject):
         self, series: Series, frame: Frame | None, plugin: str, asked: bool, result: Result
     ) -> None:
         self._remark(_subject(series if frame is None else frame), wording.remark(result))
-        self._look_soon.start()
         if result.declined:
             return
         # What the user did not do is nothing to undo.
@@ -230,13 +236,11 @@ class Analyst(QObject):
     def _file_score(self, outline: Outline, result: Result) -> None:
         if result.findings:
             self._casebook.attach(outline, result.findings[0])
-        else:
-            self._remark(_shape(outline), wording.no_answer(result))
+        self._remark(_shape(outline), result.note if result.findings else wording.no_answer(result))
 
     def _fail(self, subject: object, message: str) -> None:
         self._remark(subject, message)
         self._complain(message)
-        self._look_soon.start()
 
     def _complain(self, message: str) -> None:
         if message != CANCELLED:

@@ -128,6 +128,8 @@ class Opinion(QFrame):
         clear(self._details)
         self._verdict.addLayout(verdict(finding))
         self._verdict.addWidget(label(f"{finding.stamp.name}: {wording.accuracy(finding.stamp)}", "muted"))
+        if result.note:
+            self._verdict.addWidget(label(result.note, "muted"))
         if self._values:
             self._verdict.addWidget(label("Those figures were measured at the default settings.", "warning"))
         for view in explanations(finding, subject.frame, result.panels):

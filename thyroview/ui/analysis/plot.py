@@ -55,6 +55,7 @@ class Plot(QWidget):
             (-0.5, len(panel.violins) - 0.5) if panel.violins else span(xs, *(c.x for c in panel.curves))
         )
         self._y = span(ys, *(c.y for c in panel.curves), *(violin.samples for violin in panel.violins))
+        self._has_x = bool(xs or panel.curves)
         self._has_y = bool(ys or panel.curves or panel.violins)
         self._legend = [(part.label, part.tone) for part in panel.curves if part.label]
         self.setFixedHeight((170 if self._has_y else 100) + _LINE * len(self._legend))
@@ -101,7 +102,7 @@ class Plot(QWidget):
             beside = QRectF(0, y - _LINE / 2, area.left() - 4, _LINE)
             painter.drawText(beside, Qt.AlignmentFlag.AlignRight, f"{value:.3g}")
         names: list[tuple[float, str]] = [(place, v.label) for place, v in enumerate(self._panel.violins)]
-        for value, name in names or [(value, f"{value:.3g}") for value in ticks(*self._x)]:
+        for value, name in names or [(value, f"{value:.3g}") for value in ticks(*self._x) if self._has_x]:
             painter.drawText(
                 QRectF(self._at(value, 0).x() - 70, area.bottom() + 2, 140, _LINE), _CENTRED, name
             )
@@ -132,11 +133,12 @@ class Plot(QWidget):
             anchor.setY(area.top() + _LINE * (place % 4 + 1))  # Staggered, so that close labels stay legible.
         elif marker.x is None:
             painter.drawLine(QPointF(area.left(), anchor.y()), QPointF(area.right(), anchor.y()))
-            anchor.setX(area.right())
+            anchor.setX(area.left())
         else:
             painter.setPen(shade)
             painter.setBrush(shade)
             painter.drawEllipse(anchor, 3.5, 3.5)
         width = painter.fontMetrics().horizontalAdvance(marker.label)
         x = anchor.x() + 5 if anchor.x() + 5 + width < area.right() else anchor.x() - 5 - width
-        painter.drawText(QPointF(max(x, area.left()), max(anchor.y() - 4, area.top() + 10)), marker.label)
+        y = anchor.y() - 4 if anchor.y() - _LINE >= area.top() else anchor.y() + 12
+        painter.drawText(QPointF(max(x, area.left()), y), marker.label)

@@ -142,7 +142,8 @@ class CardList(QWidget):
                 f"{remark}\n\nTo add a nodule, outline it: freehand (F), curve (S), or one click (Q).".strip()
             )
         offer = "Find nodules in this series  (Shift+R)" if whole else "Find nodules on this image  (R)"
-        self._say(remark, "" if self.proposals or self._workspace.nodule_id else offer)
+        idle = not (self.proposals or self._workspace.nodule_id)
+        self._say(remark, offer if idle and analyst.can_search(series.modality) else "")
 
     def _say(self, remark: str, offer: str) -> None:
         for widget, text in ((self.remark, remark), (self._search, offer)):

@@ -35,7 +35,7 @@ class Client:
         number = self.worker.submit(job)
         while (event := self._events.get()).number != number or isinstance(event, Progressed):
             pass
-        if not isinstance(event, Answered) or event.result.declined:
+        if not isinstance(event, Answered) or (event.result.declined and isinstance(job.target, Series)):
             raise RuntimeError(f"{job.plugin} gave no answer: {event}")
         return event
 

@@ -19,6 +19,9 @@ def warm_up(plugin: str, model: str | Path | None = None, progress: Progress = i
         loaded.network(name)
     found.analyzer()
     if "US" in found.manifest.modalities:
-        scan = simulate_frame(0, nodules=1, shape=(256, 320))
-        analyze(Frame.from_array(scan.pixels), plugin, contour=scan.nodules[0], model=model)
+        scan = simulate_frame(0, nodules=1)
+        frame = Frame.from_array(scan.pixels)
+        analyze(frame, plugin, contour=scan.nodules[0], model=model)
+        if found.manifest.outlines:
+            analyze(frame, plugin, model=model)
     return with_device(Result(), loaded)

@@ -83,7 +83,9 @@ def usable(found: Sequence[tuple[Image, Case]], modality: str | None, left_out: 
     for image, case in found:
         series = image.series
         if series.modality != (modality or "US"):
-            left_out.append(f"{image.path}: it is {series.modality}, not {modality or 'US'}")
+            left_out.append(
+                f"{image.path}: it is {series.modality or 'of no modality'}, not {modality or 'US'}"
+            )
         elif case.regions or series.kind is not SeriesKind.CINE or _is_sampled(image):
             source, number = series.refs[image.index]
             alike[source.label(number)].append((image, case))

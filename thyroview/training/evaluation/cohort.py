@@ -70,7 +70,9 @@ def choose_cohort(
     cases = list(prints)
     seen = {cases[place] for place in seen_by(cards, list(prints.values()))}
     has_test_part = any(case.held_back for case in cases)
-    left_out = Counter({"unreadable or faulty": len(unreadable) + len(dataset.left_out)})
+    left_out = Counter(
+        {"files, rows or outlines that could not be used": len(unreadable) + len(dataset.left_out)}
+    )
     members: list[Member] = []
     for patient, group in enumerate(group_cases(prints, dict.fromkeys(cases, dataset)), 1):
         for case in group:

@@ -128,6 +128,7 @@ def _section_fields(section: Section) -> dict[str, object]:
         "thresholds": {"label": card.threshold, "low": card.low.threshold, "high": card.high.threshold},
         "asked": section.asked,
         "answered": len(section.answered),
+        "labelled": len(section.labelled),
         "declined": section.declined,
         "nothing_found": section.nothing_found,
         "confusion": asdict(section.confusion) if section.labelled else None,
@@ -150,12 +151,13 @@ def _coverage(section: Section) -> str:
     declined = sum(section.declined.values())
     by_others = section.asked - declined - len(section.answered)
     counts = {
+        "without a class": len(section.answered) - len(section.labelled) if section.labelled else 0,
         "declined": declined,
         "declined by another model": by_others,
         "with nothing found": section.nothing_found,
     }
     rest = "".join(f", {count} {what}" for what, count in counts.items() if count)
-    return f"{len(section.answered)} of {section.asked} scored{rest}"
+    return f"{len(section.answered)} of {section.asked} answered{rest}"
 
 
 def _tag(name: str, text: object) -> str:

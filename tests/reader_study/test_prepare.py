@@ -38,9 +38,10 @@ def test_a_study_holds_no_name_and_no_writing_from_the_screen(home, cases):
     for path in filter(lambda path: path.is_file(), out.rglob("*")):
         assert "Surname" not in path.name + path.read_text()
         assert cases.parent.name not in path.read_text()
+    scans = [screen(seed, "")[70:, 50:] for seed in range(5)]
     for index in range(5):
         case = study.case(index)
-        assert 150 < case.pixels.shape[0] <= 204
+        assert any(np.array_equal(case.pixels[:100, 100], scan[:100, 100]) for scan in scans)
         assert study.truth().model_positive[index] == (case.finding.label == "malignant")
 
 

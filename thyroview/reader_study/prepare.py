@@ -197,8 +197,11 @@ def _balanced(drawn: list[_Drawn], left_out: Counter[str]) -> list[_Drawn]:
 
 
 def _notes(marked: int, left_out: Counter[str]) -> Iterator[str]:
-    yield "Each case is one image of another patient. Where the data names no patient, each distinct picture counts as one."
+    yield "Each patient gives one image. Where the data names no patient, each distinct picture counts as one."
     if marked:
-        yield f"In {marked} cases the data marks the nodule: readers saw a loose box round it, and the model was given its outline."
+        yield (
+            f"In {marked} cases the data marks the nodule: readers saw a loose box round it, "
+            "and the model was given its outline."
+        )
     if causes := "; ".join(f"{cause}: {count}" for cause, count in (+left_out).items()):
         yield f"Images left out: {causes}."

@@ -25,9 +25,9 @@ th, td { text-align: left; padding: .2em .5em; border-bottom: 1px solid #ddd }
 """
 _HOW = (
     "Recall, precision and F1 are means over the two classes. A group's figures pool its readers' answers.",
-    "p is from an exact two-sided test that flips the sign of each case's gain, which for one reader is McNemar's. It and the "
-    "95% interval (a bootstrap over cases) hold for these readers, not for readers in general, and are not corrected for "
-    "the number of rows.",
+    "p is from an exact two-sided test that flips the sign of each case's gain, which for one reader is "
+    "McNemar's. It and the 95% interval (a bootstrap over cases) hold for these readers, not for readers in "
+    "general, and are not corrected for the number of rows.",
     "The answer with help always came second, so its gain includes that of a second look.",
 )
 

@@ -54,7 +54,8 @@ class ReadingWindow(QDialog):
             label(role="error"),
         )
         self.progress = QProgressBar(maximum=sitting.study.design.count, textVisible=False)
-        self.overlays = QCheckBox("Overlays  (H)", checked=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.overlays = QCheckBox("Overlays  (H)")
+        self.overlays.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.overlays.toggled.connect(self._lay_overlays)
         self.choices = QButtonGroup(self)
         for number, name in enumerate(sitting.study.design.model.classes):

@@ -38,12 +38,14 @@ class SetupDialog(QDialog):
             placeholderText="Only if they differ from the model’s: benign=adenoma; malignant=carcinoma"
         )
         self.out = QLineEdit(placeholderText="A new folder")
-        self.count = QSpinBox(maximum=100_000, specialValueText="One for each patient")
+        self.count = QSpinBox(maximum=100_000)
+        self.count.setSpecialValueText("One for each patient")
         self.balanced = QCheckBox("As many of one class as of the other")
         self.log = QPlainTextEdit(
             readOnly=True, placeholderText="Cases that the model was trained on are left out."
         )
-        self.bar, self.problem = QProgressBar(visible=False), label(role="error")
+        self.bar, self.problem = QProgressBar(), label(role="error")
+        self.bar.hide()
         self.start, self.leave = button("Prepare", self._prepare, "primary"), button("Cancel", self.reject)
         sources = (
             button("Folder…", lambda: self._browse(self.data)),

@@ -114,7 +114,7 @@ class _Slice:
     def body(self) -> None:
         u = self.between
         front = self.airway_y + 9 + 5 * self.lobe_scale + u(0, 1) ** 2 * 26 + 45 * self.chest
-        depth = u(58, 72) + 35 * self.chest
+        depth = u(58, 72) + 52 * self.chest
         width = u(58, 75) + 8 * self.lobe_scale + 95 * _ramp(-self.z, -self.apex_z - 45, -self.apex_z)
         self.blob((0, depth - front), (width, depth), self.fat, wobble=0.02, drift=0, rim=(1.3, u(-10, 50)))
         for side in _SIDES:

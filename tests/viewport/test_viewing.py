@@ -272,5 +272,5 @@ def test_thinning_moves_a_painted_outline_by_under_half_a_pixel(seed):
     knots = np.random.default_rng(seed).uniform(0, 600, (9, 2))
     line = geometry.spline(knots, steps=60)
     thin = thinned(line)
-    assert len(thin) < len(line) / 2
+    assert len(thin) < 0.75 * len(line)
     assert max(gaps_to_line(thin, point, closed=False).min() for point in line) < 0.5

@@ -1,6 +1,7 @@
 """The blinded window. It is given the study's blanked pictures, and never the true classes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -80,14 +81,15 @@ class ReadingWindow(QDialog):
             column(*question, rule(), self.verdict, self.caveat, None, *rest, spacing=10, margin=16)
         )
         self.setLayout(row(self.canvas, side, spacing=0))
-        for keys, run in {
+        commands: dict[str, Callable[[], object]] = {
             "1": partial(self._choose, 0),
             "2": partial(self._choose, 1),
             "Return": self._confirm,
             "Enter": self._confirm,
             "H": self.overlays.toggle,
             "F": self.canvas.fit,
-        }.items():
+        }
+        for keys, run in commands.items():
             QShortcut(QKeySequence(keys), self, run).setAutoRepeat(False)
         self.setWindowTitle("Reader study")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

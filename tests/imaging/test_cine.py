@@ -1,4 +1,6 @@
 import pickle
+import shutil
+import subprocess
 import threading
 import zipfile
 
@@ -94,3 +96,63 @@ def test_mpeg4_inside_dicom_keeps_its_patient_scale_and_timing(tmp_path):
     assert series.frame_times_ms == pytest.approx([40] * 12) and series.patient.id == "SIM-1"
     assert series[5].distance_mm((0, 0), (10, 0)) == pytest.approx(1)
     assert series[5].pixels[24, 120] == pytest.approx((220, 90, 40), abs=12)
+
+
+@pytest.fixture
+def encode(require, tmp_path):
+    """OpenCV's wheel reads H.264 but cannot write it."""
+    require(shutil.which("ffmpeg"), "install ffmpeg")
+
+    def run(name, *options):
+        source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "128x48", "-r", "25", "-i", "-"]
+        command = ["ffmpeg", "-v", "error", *source, "-pix_fmt", "yuv420p", "-g", "20", "-bf", "2", *options]
+        frames = b"".join(numbered_frame(number).tobytes() for number in range(100))
+        subprocess.run([*command, tmp_path / name], input=frames, check=True)
+        return tmp_path / name
+
+    return run
+
+
+SHUFFLED = [99, 0, 70, 69, 41, 98, 5, 60]
+
+
+def test_variable_rate_h264_keeps_its_timing_and_its_order(encode):
+    slower_half = "setpts='if(lt(N,50),N,3*N-100)'"
+    (series,) = thyroview.load(encode("a.mp4", "-vf", slower_half, "-vsync", "vfr"))
+    assert series.frame_times_ms[:-1] == pytest.approx([40] * 50 + [120] * 49, abs=0.1)
+    assert [number_on(series[index].pixels) for index in SHUFFLED] == SHUFFLED
+
+
+def test_h264_in_an_avi_gives_the_right_frame_in_any_order(encode):
+    (series,) = thyroview.load(encode("a.avi", "-c:v", "libx264"))
+    assert [number_on(series[index].pixels) for index in SHUFFLED] == SHUFFLED
+
+
+def test_a_clip_trimmed_without_re_encoding_shows_only_the_frames_kept(encode, tmp_path):
+    trim = ["ffmpeg", "-v", "error", "-ss", "0.4", "-i", encode("a.mp4"), "-c", "copy", tmp_path / "b.mp4"]
+    subprocess.run(trim, check=True)
+    (series,) = thyroview.load(tmp_path / "b.mp4")
+    assert number_on(series[70].pixels) == 80
+    assert [number_on(frame.pixels) for frame in series] == list(range(10, 100))
+
+
+@pytest.mark.parametrize(
+    ("name", "syntax"),
+    [("a.mp4", uid.MPEG4HP41), ("a.h264", uid.MPEG4HP41), ("a.ts", uid.MPEG2MPML), ("a.m2v", uid.MPEG2MPML)],
+)
+def test_dicom_video_opens_in_any_container(encode, tmp_path, name, syntax):
+    shape = np.zeros((48, 128, 3), np.uint8)
+    dataset = image(shape, [encode(name).read_bytes()], syntax, NumberOfFrames=100, FrameTime=40)
+    (series,) = thyroview.load(save(dataset, tmp_path / "video.dcm"))
+    assert [number_on(series[index].pixels) for index in SHUFFLED] == SHUFFLED
+
+
+def test_a_streamable_clip_that_is_cut_short_says_so(encode):
+    path = encode("a.mp4", "-movflags", "+faststart")
+    path.write_bytes(path.read_bytes()[:-1000])
+    (series,) = thyroview.load(path)
+    assert "cut short" in series.notes[0]
+    whole = series.refs[0].source.whole_frames
+    assert [number_on(frame.pixels) for frame in series[:whole]] == list(range(whole))
+    with pytest.raises(thyroview.LoadError, match="cut short"):
+        series[whole]

@@ -57,6 +57,7 @@ def test_from_query_to_a_report_in_the_archive(start, orthanc, way, home, tmp_pa
 
     app.trace((60, 60, 260, 180))
     app.see("Hypoechoic")
+    app.rest()
     for feature in ("Solid", "Hypoechoic", "Wider", "Smooth", "Punctate"):
         click(app.desk.cards, feature)
     app.see("TR5")

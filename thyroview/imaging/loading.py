@@ -229,7 +229,7 @@ def _read_plain(location: Location, stream: IO[bytes], found: Format | None) -> 
     if found is Format.VIDEO:
         from thyroview.imaging.video import VideoFile
 
-        return VideoFile(location, stream)
+        return VideoFile(location)
     if found in _VOLUME_SUFFIXES:
         from thyroview.imaging.volume_files import VolumeFile
 

@@ -6,32 +6,50 @@ import os
 import statistics
 import threading
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, cast
 
 # FFmpeg's complaints about damaged data would go to the terminal; ours reach the user.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 import cv2
+import numpy as np
 
 from thyroview.imaging import identity, limits
+from thyroview.imaging.formats import HEAD_BYTES, Format, format_of
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.location import Location
 from thyroview.imaging.source import Source
 from thyroview.imaging.window import Pixels
 
 _FARTHEST_READ_AHEAD = 32
+_FRAMES_COMPARED = 4
+_FRAMES_SPOILT_BY_A_CUT = 5
 
 
 class _Decoder:
     """A capture with its stream. `next` is the number of the frame that `grab` would give."""
 
     def __init__(self, stream: IO[bytes], demux_only: bool = False) -> None:
-        self._stream: Any = stream
+        self._stream = stream
         options = [cv2.CAP_PROP_FORMAT, -1] if demux_only else [cv2.CAP_PROP_N_THREADS, 1]
-        self.capture = cv2.VideoCapture(self._stream, cv2.CAP_FFMPEG, options)
+        self.capture = cv2.VideoCapture(cast(cv2.IStreamReader, stream), cv2.CAP_FFMPEG, options)
         self.next = 0
         if not self.capture.isOpened():
             raise ValueError("the video is damaged, cut short or in an unsupported format")
+
+    def times_ms(self, most: int | None = None) -> list[float]:
+        """Step through the next frames, and return their time stamps."""
+        times: list[float] = []
+        while len(times) < (most or limits.MAX_FRAMES + 1) and self.capture.grab():
+            times.append(self.capture.get(cv2.CAP_PROP_POS_MSEC))
+        return times
+
+    def agrees_at_both_ends(self, times: list[float]) -> bool:
+        """Tell whether the first and last decoded frames bear these time stamps."""
+        if self.times_ms(_FRAMES_COMPARED) != times[:_FRAMES_COMPARED]:
+            return False
+        self.capture.set(cv2.CAP_PROP_POS_MSEC, times[-_FRAMES_COMPARED:][0])
+        return self.times_ms()[-1:] == times[-1:]
 
     def __del__(self) -> None:
         # Not `release()`, which lets go of the stream without holding the interpreter's lock.
@@ -47,19 +65,22 @@ class Clip:
         self._content: str | None = None
         self._lock = threading.Lock()
         self._decoder: _Decoder | None = None
+        with open_stream() as stream:
+            has_index = format_of(stream.read(HEAD_BYTES)) is Format.VIDEO
+            self.is_cut = has_index and _is_cut_short(stream)
         demuxer = _Decoder(open_stream(), demux_only=True)
         read = demuxer.capture.get
-        self.stated_frames = int(read(cv2.CAP_PROP_FRAME_COUNT))
-        self._rate = read(cv2.CAP_PROP_FPS)
-        size = int(read(cv2.CAP_PROP_FRAME_WIDTH)), int(read(cv2.CAP_PROP_FRAME_HEIGHT))
-        times = []
-        while len(times) <= limits.MAX_FRAMES and demuxer.capture.grab():
-            times.append(read(cv2.CAP_PROP_POS_MSEC))
-        limits.check_size(*size, len(times))
-        times.sort()
-        is_timed = all(b > a for a, b in itertools.pairwise(times))
-        self._starts_ms = [time - times[0] for time in times] if is_timed else []
-        self.whole_frames = len(times)
+        self.stated_frames, self._rate = int(read(cv2.CAP_PROP_FRAME_COUNT)), read(cv2.CAP_PROP_FPS)
+        limits.check_size(int(read(cv2.CAP_PROP_FRAME_WIDTH)), int(read(cv2.CAP_PROP_FRAME_HEIGHT)))
+        # Listing packets is quick, but they are not the frames of a trimmed, cut or unindexed video.
+        times = sorted(demuxer.times_ms())
+        if self.is_cut or not (has_index and times and _Decoder(open_stream()).agrees_at_both_ends(times)):
+            times = _Decoder(open_stream()).times_ms()
+        limits.check_size(1, 1, len(times))
+        is_timed = has_index and all(b > a for a, b in itertools.pairwise(times))
+        self._starts_ms = times if is_timed else []
+        # Near a cut, frames may be partial or out of turn, and FFmpeg would fill them in unannounced.
+        self.whole_frames = max(len(times) - _FRAMES_SPOILT_BY_A_CUT * self.is_cut, 0)
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_lock": None, "_decoder": None}
@@ -97,7 +118,7 @@ class Clip:
             if decoder.next <= number or not found:
                 raise ValueError("the video is damaged or cut short")
             self._decoder = decoder
-        return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+        return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
 
     def _seek(self, decoder: _Decoder, number: int) -> bool:
         """Move to `number` or before. OpenCV seeks as if the rate were fixed, so see where it landed."""
@@ -118,16 +139,15 @@ class VideoFile(Source):
     location: Location
     reads_in_order = True
 
-    def __init__(self, location: Location, stream: IO[bytes]) -> None:
+    def __init__(self, location: Location) -> None:
         self.location = location
         self._clip = Clip(location.open)
-        self.frame_count = self._clip.whole_frames
-        if _is_cut_short(stream, location.size):
-            # The last frame may be partial, and FFmpeg would fill it in unannounced.
-            self.frame_count = max(self.frame_count, self._clip.stated_frames)
+        self.frame_count = self.whole_frames = self._clip.whole_frames
+        if not self.whole_frames:
+            raise ValueError("the video is cut short")
+        if self._clip.is_cut:
+            self.frame_count = max(self.whole_frames + 1, self._clip.stated_frames)
             limits.check_size(1, 1, self.frame_count)
-            self._clip.whole_frames -= 1
-        self.whole_frames = self._clip.whole_frames
         self.frame_times_ms = self._clip.frame_times_ms(self.frame_count)
 
     def frame(self, number: int) -> Frame:
@@ -140,9 +160,9 @@ class VideoFile(Source):
         return self._clip.content()
 
 
-def _is_cut_short(stream: IO[bytes], size: int) -> bool:
+def _is_cut_short(stream: IO[bytes]) -> bool:
     """Tell whether the last top-level chunk of an AVI, or box of an MP4, runs past the file's end."""
-    offset = 0
+    offset, size = 0, stream.seek(0, os.SEEK_END)
     while offset < size:
         stream.seek(offset)
         head = stream.read(16)

@@ -45,7 +45,8 @@ def slab_thicknesses(planes: Sequence[Plane]) -> Floats:
     """
     if len(planes) == 1:
         return np.array([planes[0].thickness_mm or np.nan])
-    return np.abs(np.gradient(np.array([plane.origin for plane in planes]) @ planes[0].normal))
+    depths = np.array([plane.origin for plane in planes]) @ planes[0].normal
+    return np.asarray(np.abs(np.gradient(depths)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -97,7 +97,7 @@ class VolumeFile(Source):
                 with self._reader() as reader:
                     array = sitk.GetArrayFromImage(reader.Execute())
                 by_xyz = array.reshape(-1, *array.shape[-2:]).T.transpose(self._order)
-                self._values = np.flip(by_xyz, self._flips).T
+                self._values = np.flip(by_xyz, tuple(self._flips)).T
         return np.array(self._values[number], order="C")
 
     def _check_length(self, needed: int) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from thyroview.imaging import limits
@@ -40,7 +40,7 @@ class Walk:
         while self._first or self._last:
             yield (self._first or self._last).popleft()
 
-    def add(self, named: list[tuple[str, Path]] | list[tuple[str, Location]]) -> None:
+    def add(self, named: Sequence[tuple[str, Path | Location]]) -> None:
         """Queue files or folders, each given with the name to order it by."""
         self.found += len(named)
         if self.found > limits.MAX_FILES:

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 import ssl
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ from requests.adapters import HTTPAdapter
 
 from thyroview.errors import ThyroViewError
 from thyroview.imaging.dicom.elements import UNDEFINED_LENGTH
-from thyroview.pacs.client import CONNECT_TIMEOUT_S, Client
+from thyroview.pacs.client import CONNECT_TIMEOUT_S, MAX_MATCHES, Client
 from thyroview.pacs.credentials import secret_of
 from thyroview.pacs.matches import Keys, text
 from thyroview.pacs.nodes import Login
@@ -24,6 +25,7 @@ from thyroview.pacs.transfers import Inbox, Outgoing, Receipt
 
 PAGE_SIZE = 200
 _AS_STORED = (("application/dicom", "*"),)
+_NEEDS_ESCAPING = re.compile(r"[^\w.~-]+", re.ASCII)
 _HTTP_CAUSES = {
     401: "did not accept the login",
     403: "does not allow this",
@@ -51,6 +53,10 @@ class _Adapter(HTTPAdapter):
         pools = self.poolmanager.pool_classes_by_scheme
         self.poolmanager.pool_classes_by_scheme = {scheme: watched(pool) for scheme, pool in pools.items()}
 
+    def request_url(self, request: requests.PreparedRequest, proxies: Any) -> str:
+        """Leave the wild card unescaped, which is as valid and is all that some archives understand."""
+        return str(super().request_url(request, proxies)).replace("%2A", "*")
+
 
 class WebClient(Client):
     _response: requests.Response
@@ -62,6 +68,28 @@ class WebClient(Client):
         return f"{self.node.name} answers queries{' over TLS' if self.node.url.startswith('https') else ''}."
 
     def _find(self, keys: Keys) -> Generator[Dataset, None, None]:
+        """Some archives, Orthanc 1.10 among them, do not unescape a query, and so match nothing.
+
+        They are asked again with a wild card for whatever needs escaping, and the answers are sifted here.
+        """
+        widened = {keyword: _NEEDS_ESCAPING.sub("*", value) for keyword, value in keys.items()}
+        found = None
+        for found in self._pages(keys):
+            yield found
+        if found is not None or widened == keys:
+            return
+        patterns = {
+            keyword: re.compile("(^|=)" + re.escape(value).replace(r"\*", ".*"), re.IGNORECASE)
+            for keyword, value in keys.items()
+            if value != widened[keyword]
+        }
+        for count, found in enumerate(self._pages(widened)):
+            if count == MAX_MATCHES:
+                raise self._failure("found no match as asked; to be sure, add a date or an ID to the search")
+            if all(pattern.search(text(found, keyword)) for keyword, pattern in patterns.items()):
+                yield found
+
+    def _pages(self, keys: Keys) -> Iterator[Dataset]:
         """Ask page by page until one brings nothing new, since an archive may keep its pages short."""
         study = keys["StudyInstanceUID"]
         filters = {

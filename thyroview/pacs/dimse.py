@@ -11,7 +11,9 @@ from typing import Any
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 from pydicom.uid import UID
-from pynetdicom import AE, Association, build_context, build_role, evt
+from pynetdicom import AE, build_context, build_role, evt
+from pynetdicom.association import Association
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.status import (
     QR_FIND_SERVICE_CLASS_STATUS,
@@ -35,7 +37,7 @@ _LARGEST_PDU = 1 << 17
 class DimseClient(Client):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
-        self._heard_at = 0.0
+        self._heard_at, self._rejection = 0.0, ""
         self._timed_out = self._connected = False
 
     def test(self) -> str:
@@ -120,6 +122,7 @@ class DimseClient(Client):
         node = self.node
         self._check_cancelled()
         self._timed_out = self._connected = False
+        self._rejection = ""
         tls = (node.tls_context(), node.host) if node.tls else None
         with self._watchdog():
             started = time.monotonic()
@@ -219,7 +222,7 @@ class DimseClient(Client):
     def _handlers(self) -> list[Any]:
         return [
             (evt.EVT_CONN_OPEN, self._opened),
-            (evt.EVT_DATA_RECV, self._hear),
+            (evt.EVT_PDU_RECV, self._received),
             (evt.EVT_DATA_SENT, self._hear),
         ]
 
@@ -230,6 +233,13 @@ class DimseClient(Client):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._connected = True
         self._watch(connection)
+
+    def _received(self, event: evt.Event) -> None:
+        self._hear()
+        if isinstance(
+            event.pdu, A_ASSOCIATE_RJ
+        ):  # pynetdicom misses one that is followed by a quick hang-up.
+            self._rejection = event.pdu.reason_str
 
     def _hear(self, _: object = None) -> None:
         self._heard_at = time.monotonic()
@@ -244,10 +254,9 @@ class DimseClient(Client):
 
     def _refusal(self, association: Association, tls: ssl.SSLContext | None, waited_s: float) -> PacsError:
         node = self.node
-        reply: Any = association.acceptor.primitive
-        if association.is_rejected:
+        if self._rejection:
             titles = f"{node.calling_ae} calling {node.called_ae}"
-            return self._failure(f"refused the association ({titles}): {reply.reason_str}")
+            return self._failure(f"refused the association ({titles}): {self._rejection}")
         if association.rejected_contexts:
             return self._failure("accepts none of the services or kinds of object that were proposed")
         if waited_s >= (node.timeout_s if self._connected else min(node.timeout_s, CONNECT_TIMEOUT_S)):

@@ -90,5 +90,5 @@ def _originals(series: Series) -> Iterator[Outgoing]:
 def _read(file: DicomFile) -> Dataset:
     with blamed(file.location):
         dataset = dcmread(io.BytesIO(file.location.read()), force=True)
-        dataset.file_meta.TransferSyntaxUID = file.layout.syntax
+        dataset.file_meta.TransferSyntaxUID = uid.UID(file.layout.syntax)
         return dataset

@@ -126,9 +126,9 @@ class Inbox:
             )
             return False
         # Named by content: no name from outside reaches the disk, and a file that is open is never replaced.
-        path = (
-            self.folder / f"{identity.label_of(header.text('SOPInstanceUID'), identity.content_of(file))}.dcm"
-        )
+        content = identity.label_of(header.text("SOPInstanceUID"), identity.content_of(file))
+        series, instance = (header.integer(keyword) % 10**6 for keyword in ("SeriesNumber", "InstanceNumber"))
+        path = self.folder / f"{series}-{instance}-{content}.dcm"
         with self._lock:
             try:
                 self.files[path if path.exists() else write_file(path, file)] = None

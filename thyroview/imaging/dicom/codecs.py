@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -131,7 +132,7 @@ def _jpeg(data: bytes, layout: Layout) -> tuple[Pixels, bool]:
         if samples.shape == (3, layout.rows, layout.columns) != (layout.rows, layout.columns, 3):
             samples = samples.transpose(1, 2, 0)
     else:
-        colour = {}
+        colour: dict[str, Any] = {}
         if layout.samples == 3:
             is_ycbcr = is_ybr if header.is_ycbcr is None else header.is_ycbcr
             convert = is_ycbcr and not header.is_lossless

@@ -57,7 +57,7 @@ class Palette:
 
 @lru_cache(maxsize=8)
 def _table(palette: Palette) -> NDArray[np.uint8]:
-    channels = []
+    channels: list[Pixels] = []
     for data in palette.channels:
         words = np.frombuffer(data, "<u2" if palette.little_endian else ">u2", len(data) // 2).astype("<u2")
         if palette.segmented:

@@ -118,7 +118,8 @@ def _stacks(slices: list[_Slice]) -> list[list[_Slice]]:
     stacks: dict[tuple[float, ...], list[_Slice]] = {}
     for one in slices:
         layout, plane = one.file.layout, one.plane
-        shape = (layout.rows, layout.columns, layout.samples, *plane.spacing_mm, *plane.x_axis, *plane.y_axis)
+        size = layout.rows, layout.columns, layout.samples
+        shape: tuple[float, ...] = (*size, *plane.spacing_mm, *plane.x_axis, *plane.y_axis)
         if shape not in stacks:
             near = (
                 known for known in stacks if all(abs(a - b) < 1e-3 for a, b in zip(known, shape, strict=True))

@@ -115,6 +115,6 @@ def fragments_by_frame(stream: IO[bytes], offset: int, size: int, frames: int) -
         whole = len(fragments) > first and head[:4] != _ITEM
         return [tuple(fragments[first:])] if whole else []
     if not starts or (len(fragments) - first == frames and head[:4] == _END):
-        return [(fragment,) for fragment in fragments[first:]][:frames]
+        return [(fragment,) for fragment in fragments[first : first + frames]]
     groups = [tuple(fragments[a:b]) for a, b in zip(starts, [*starts[1:], len(fragments)], strict=True)]
     return groups[: len(groups) - last_is_partial][:frames]

@@ -70,7 +70,9 @@ class FindDialog(QDialog):
         self.modality.addItems(["Any", "US", "CT"])
         for line in (self.name, self.patient_id, self.accession):
             line.returnPressed.connect(self.search)
-        self.results = QTreeWidget(uniformRowHeights=True, expandsOnDoubleClick=False)
+        self.results = QTreeWidget()
+        self.results.setUniformRowHeights(True)
+        self.results.setExpandsOnDoubleClick(False)
         self.results.setHeaderLabels([*_COLUMNS, "Description"])
         for index, width in enumerate(_COLUMNS.values()):
             self.results.setColumnWidth(index, width)

@@ -1,6 +1,5 @@
 """What there is to export, copied out of the store so that another thread can write it."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,7 +7,7 @@ from functools import cached_property
 from thyroview.analysis.result import Finding
 from thyroview.findings.exam import Exam, Nodule
 from thyroview.findings.image import exam_of
-from thyroview.findings.marks import Form, Outline, Ruler
+from thyroview.findings.marks import Form, Outline
 from thyroview.findings.reading import FrameFindings, Reader
 from thyroview.findings.summary import NoduleSummary, Summary, summarize
 from thyroview.geometry import Points, area, bounding_box, ellipse_points
@@ -44,11 +43,6 @@ class AnnotatedFrame:
             or any(cut.dashed for cut in self.cuts)
             or bool(findings_on(self.frame.index, self.proposals))
         )
-
-    def ruler_length(self, ruler: Ruler) -> tuple[float, str]:
-        """Return the length and its unit, "mm" or "px"."""
-        millimetres = self.frame.distance_mm(ruler.start, ruler.end)
-        return (math.dist(ruler.start, ruler.end), "px") if millimetres is None else (millimetres, "mm")
 
     def items(self, with_notes: bool) -> list[Item]:
         """`with_notes` keeps the user's own text, which may name the patient."""

@@ -6,7 +6,7 @@ from thyroview.analysis.result import Finding
 from thyroview.export.annotated import AnnotatedSeries, Section, Structure
 from thyroview.export.table import csv_bytes
 from thyroview.findings.exam import System
-from thyroview.findings.measure import measure
+from thyroview.findings.measure import measure, ruler_length
 from thyroview.geometry import Box, bounding_box
 from thyroview.imaging.frame import Frame
 from thyroview.render.scene import NOTICE
@@ -38,7 +38,7 @@ def _frame_rows(annotated: AnnotatedSeries, index: int) -> Iterator[Cells]:
         answers = [_answer(*answer) for answer in annotated.answers_about(structure, section)]
         yield from (cells | answer for answer in answers or [{}])
     for ruler in shown.stored.rulers:
-        length, unit = shown.ruler_length(ruler)
+        length, unit = ruler_length(shown.frame, ruler.start, ruler.end)
         ends = _rounded(Box(*ruler.start, *ruler.end)._asdict() | {"long_axis": length})
         yield {"item": "Ruler", "status": "accepted", **ends, **_scale(shown.frame, unit)}
     for finding, accepted in annotated.whole_frame_answers(index):

@@ -80,9 +80,15 @@ def measure(frame: Frame, points: ArrayLike, *, is_box: bool = False) -> Measure
     )
 
 
-def ruler_label(frame: Frame, start: Point, end: Point) -> str:
+def ruler_length(frame: Frame, start: Point, end: Point) -> tuple[float, str]:
+    """Return the length and its unit, "mm" or "px"."""
     millimetres = frame.distance_mm(start, end)
-    return f"{math.dist(start, end):.0f} px" if millimetres is None else f"{millimetres:.1f} mm"
+    return (math.dist(start, end), "px") if millimetres is None else (millimetres, "mm")
+
+
+def ruler_label(frame: Frame, start: Point, end: Point) -> str:
+    length, unit = ruler_length(frame, start, end)
+    return f"{length:.{int(unit == 'mm')}f} {unit}"
 
 
 def density(frame: Frame, points: ArrayLike) -> Density | None:

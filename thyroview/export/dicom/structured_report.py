@@ -15,7 +15,7 @@ from thyroview.export.dicom.segmentation import tracking_uid
 from thyroview.export.dicom.sources import MAKER, Source, adopted, stable_uid
 from thyroview.findings.exam import Side
 from thyroview.findings.marks import Ruler
-from thyroview.findings.measure import measure
+from thyroview.findings.measure import measure, ruler_length
 from thyroview.findings.summary import NoduleSummary
 from thyroview.geometry import as_points, resample
 from thyroview.render.builders import finding_words
@@ -97,7 +97,7 @@ def _section_group(
 
 
 def _ruler_group(shown: AnnotatedFrame, ruler: Ruler, image: sr.SourceImageForRegion) -> Group:
-    length, unit = shown.ruler_length(ruler)
+    length, unit = ruler_length(shown.frame, ruler.start, ruler.end)
     ends = as_points([ruler.start, ruler.end]) + 0.5
     line = sr.CoordinatesForMeasurement(sr.GraphicTypeValues.POLYLINE, ends, image)
     measurement = sr.Measurement(

@@ -18,6 +18,7 @@ COMMANDS = {
     "train": "train a model folder",
     "evaluate": "score a model, with plots",
     "wrap": "make a model folder from a Keras or ONNX network",
+    "study": "prepare a blinded reader study, or report on one",
     "plugins": "list plugins and models",
     "doctor": "check decoders, models and the GPU",
 }

@@ -1,4 +1,4 @@
-"""Undoes the converter's rewrites after which ONNX Runtime no longer knows a transformer's parts, and runs them slowly."""
+"""Undoes converter rewrites after which ONNX Runtime no longer fuses a transformer's parts."""
 
 import math
 from collections import defaultdict

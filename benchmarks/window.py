@@ -18,11 +18,12 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject, QPointF, Qt, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.harness import Row, median_ms
+from benchmarks.harness import Row, median_ms, public_data
 from thyroview import geometry
 from thyroview.findings.casebook import Casebook
 from thyroview.simulation.ct.demo import write_demo_ct
 from thyroview.simulation.ultrasound_demo import write_demo_study
+from thyroview.training.data.tn5000 import read_tn5000
 from thyroview.ui.analysis.verdict import ScoreBar
 from thyroview.ui.theme import apply_theme
 from thyroview.ui.viewport.tools import Tool
@@ -123,7 +124,7 @@ def _in_window(size: str, folder: Path, still: Path, slices: int) -> Iterator[Ro
             _until(lambda: window.desk.analyst.library)
             yield Row("Open an ultrasound study", median_ms(lambda: _open(window, still.parent)))
             yield Row(f"Open and list {slices} CT slices", median_ms(lambda: _open(window, folder / "ct"), 3))
-            yield from _draw(window, still)
+            yield from _draw(window)
             yield from _many_studies(window, still, folder, 200 if size == "large" else 40)
         finally:
             window.close()
@@ -165,8 +166,9 @@ class _AnswerPainted(QObject):
         return False
 
 
-def _draw(window: MainWindow, still: Path) -> Iterator[Row]:
-    _open(window, still)
+def _draw(window: MainWindow) -> Iterator[Row]:
+    case = next(case for case in read_tn5000(public_data() / "tn5000").cases if case.held_back)
+    _open(window, public_data() / "tn5000" / "JPEGImages" / f"{case.name}.jpg")
     _rest(window)
     workspace, board, left = window.workspace, window.grid.active.board, Qt.MouseButton.LeftButton
     for proposal in workspace.casebook.proposals(workspace.series):
@@ -174,7 +176,7 @@ def _draw(window: MainWindow, still: Path) -> Iterator[Row]:
     window.grid.set_tool(Tool.FREEHAND)
     answers, saves = [], []
     for turn in range(11):
-        contour = geometry.resample(geometry.ellipse_points(geometry.Box(310 + turn, 220, 440, 350)), 120)
+        contour = geometry.resample(geometry.ellipse_points(case.regions[0].box.grown(turn / 2, 0)), 120)
         places = [QPointF(*xy).toPoint() for xy in board.view.to_device(contour).tolist()]
         QTest.mousePress(board, left, pos=places[0])
         for place in places[1:]:

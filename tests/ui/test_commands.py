@@ -54,6 +54,21 @@ def test_mouse_buttons_device_and_model_are_kept(start, probe, tmp_path):
     assert "Our own" in user.cards
 
 
+def test_the_window_fits_a_full_hd_screen_at_200_percent(start, probe, tmp_path):
+    user = start()
+    user.open(scan_file(tmp_path / f"{'long name ' * 20}.dcm"))
+    user.see("Proposed")
+    user.press("Return")
+    user.see("Features")
+    for activity in (user.desk.status.opening, user.desk.status.analysing):
+        activity.report("Looking for nodules in the series", 1, 2)
+        activity.show()
+    user.window.resize(940, 480)
+    user.rest()
+    assert user.window.size().toTuple() == (940, 480)
+    assert user.desk.cards.width() <= user.desk.cards.parent().width()
+
+
 def test_a_gpu_fallback_and_a_broken_plugin_are_told(start, home, no_bundled_plugins):
     (home / "plugins" / "odd").mkdir(parents=True)
     user = start()

@@ -7,7 +7,7 @@ from thyroview.ui.theme import icon
 from thyroview.ui.widgets import button, column, label, row, show_sheet
 from thyroview.ui.workspace import Level
 
-_FADE_MS = 6000
+_FADE_MS = 5000
 _MOST_SHOWN = 3
 _LONGEST_TEXT = 400
 _WIDTH = 560
@@ -48,6 +48,8 @@ class Notices(QWidget):
 
     def post(self, text: str, level: Level, details: str) -> None:
         self.withdraw(text)
+        for passing in [notice for notice in self.shown if notice.level is Level.INFO and not notice.details]:
+            self._remove(passing)
         if len(self.shown) == _MOST_SHOWN:
             self._remove(min(self.shown, key=lambda notice: notice.level is not Level.INFO))
         notice = Notice(text, level, details)

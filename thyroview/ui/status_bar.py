@@ -20,6 +20,7 @@ class Activity(QWidget):
     def __init__(self, cancel: Callable[[], object]) -> None:
         super().__init__()
         self.title = label(wrap=False)
+        self.title.setMinimumWidth(1)
         self.bar = QProgressBar()
         self.bar.setFixedWidth(90)
         self.cancel = button("Cancel", cancel, "link")
@@ -53,6 +54,8 @@ class StatusBar(QStatusBar):
         self.calibration = label(wrap=False)
         self.device = label(wrap=False)
         self.setSizeGripEnabled(False)
+        self.setMinimumWidth(1)  # A busy moment must not widen the window past a small screen.
+        self.calibration.setMinimumWidth(1)
         self.addPermanentWidget(self.pointer, 1)
         for widget in (
             self.opening,

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
@@ -36,20 +37,28 @@ def export_onnx(
     """Write `network` to `path`, with float32 inputs of any batch size and the outputs in the network's order.
 
     `examples` holds one array an input; give some 64 training samples for int8. Returns the file's largest
-    root-mean-square error relative to an output of the network, and refuses a file that strays too far.
+    root-mean-square error relative to an output of the network. A network that int8 would change too much is
+    kept in float32, and one that strays even then is refused.
     """
     examples = [np.asarray(example, np.float32) for example in examples]
     few = [example[:4] for example in examples]
     expected = predict(network, few)
     with tempfile.TemporaryDirectory() as scratch:
-        converted = Path(scratch, "float.onnx")
+        converted, quantised = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
         _convert(network, converted)
-        error = _checked_error(converted, few, expected, _FLOAT_TOLERANCE)
-        if precision is Precision.FLOAT:
-            path.write_bytes(converted.read_bytes())
-            return error
-        _quantise(converted, path, examples, precision)
-    return _checked_error(path, few, expected, _INT8_TOLERANCE)
+        content, error = converted.read_bytes(), _error(converted, few, expected)
+        if not error <= _FLOAT_TOLERANCE:
+            raise ThyroViewError(
+                f"The ONNX export differs from the Keras network by {error:.2%}, and was not kept."
+            )
+        if precision is not Precision.FLOAT:
+            _quantise(converted, quantised, examples, precision)
+            if (coarse := _error(quantised, few, expected)) <= _INT8_TOLERANCE:
+                content, error = quantised.read_bytes(), coarse
+            else:
+                print(f"{path.name} stays in float32: int8 would change it by {coarse:.0%}.", file=sys.stderr)
+    path.write_bytes(content)
+    return error
 
 
 def _convert(network: Network, path: Path) -> None:
@@ -129,19 +138,13 @@ def _heads(graph: onnx.GraphProto) -> list[str]:
     return sorted(heads)
 
 
-def _checked_error(
-    path: Path, inputs: Sequence[NDArray[np.float32]], expected: Sequence[NDArray[Any]], tolerance: float
-) -> float:
+def _error(path: Path, inputs: Sequence[NDArray[np.float32]], expected: Sequence[NDArray[Any]]) -> float:
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     outputs = session.run(
         None, {x.name: array for x, array in zip(session.get_inputs(), inputs, strict=True)}
     )
-    error = max(
-        float(np.sqrt(np.mean((got - wanted) ** 2) / max(np.mean(wanted**2), 1.0)))
+    errors = [
+        np.sqrt(np.mean((got - wanted) ** 2) / max(np.mean(wanted**2), 1.0))
         for got, wanted in zip(outputs, expected, strict=True)
-    )
-    if not error <= tolerance:
-        raise ThyroViewError(
-            f"The ONNX export differs from the Keras network by {error:.2%}, and was not kept."
-        )
-    return error
+    ]
+    return float(np.max(errors))

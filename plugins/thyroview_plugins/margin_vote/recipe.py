@@ -138,8 +138,7 @@ def train(job: TrainingJob) -> None:
     shares_at = np.array([shares_by_alpha(model, patches, alphas) for patches in held_out])
     settings = Settings(span=options.span, alpha=alphas[best_column(truth, shares_at)])
     job.say(f"Alpha: {settings.alpha:g}")
-    caveat = "not trained on follicular tumours as such" if card.speaks_of_malignancy else ""
-    card = card.changed(settings=settings.model_dump(mode="json"), caveat=caveat)
+    card = card.changed(settings=settings.model_dump(mode="json"))
     finish_classifier(job, split, card, with_outline=True)
 
 

@@ -26,8 +26,11 @@ class Design:
     batch_norm: bool = False
     dropout: float = 0.0
 
-    def build(self, pretrained: bool) -> Network:
-        """Return the network to train. It gives the logit, and the cell classes that `guidance_loss` reads."""
+    def build(self, pretrained: bool, frozen: float = 0.0) -> Network:
+        """Return the network to train. It gives the logit, and the cell classes that `guidance_loss` reads.
+
+        `frozen` is the share of the backbone's layers, from the input on, that training leaves as they are.
+        """
         image = keras.Input((self.size, self.size, 1))
         cells = backbone(self.backbone, image, pretrained)[-1]
         if self.added_units:
@@ -39,7 +42,11 @@ class Design:
         x = layers.Dropout(self.dropout)(x)
         logit = layers.Dense(1, kernel_initializer="zeros", name="logit", dtype="float32")(x)
         guide = layers.Conv2D(CELL_CLASSES, 1, kernel_initializer="zeros", dtype="float32")(cells)
-        return keras.Model(image, [logit, guide])
+        network = keras.Model(image, [logit, guide])
+        borrowed = [layer for layer in network.layers if layer.name.startswith("backbone_")]
+        for layer in borrowed[: round(frozen * len(borrowed))]:
+            layer.trainable = False
+        return network
 
     def for_export(self, network: Network) -> Network:
         """Return the trained network with the outputs of `grad_cam.Answer`: logit, evidence, features."""

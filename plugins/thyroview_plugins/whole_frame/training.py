@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Annotated
 
 import cv2
@@ -33,6 +33,8 @@ class WholeFrameOptions(PaperOptions):
     size: Annotated[int, Field(ge=32, le=1024)] = 224
     guidance: Annotated[float, Field(ge=0)] = 0.0
     """The weight of a second loss, on where the data's outlines or boxes put the nodule."""
+    frozen: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The share of the pretrained layers that stay as they are, which makes training on a CPU quicker."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,8 @@ class Trainer:
 
     def fit(self, name: str, design: Design, loss: Loss, samples: Samples) -> Network:
         losses = [loss, guidance_loss(self.options.guidance)]
-        return fit(self.job, name, design.build, samples, losses, self.options.schedule(EPOCHS))
+        build = partial(design.build, frozen=self.options.frozen)
+        return fit(self.job, name, build, samples, losses, self.options.schedule(EPOCHS))
 
     def export(self, name: str, design: Design, network: Network) -> None:
         from thyroview.training.onnx_export import Precision, export_onnx  # fitting alone needs no ONNX

@@ -37,7 +37,9 @@ def public_data() -> Path:
 
 
 def _figure(value: float, unit: str) -> str:
-    return f"{value:,.{0 if abs(value) >= 100 else 1}f} {unit}"
+    return (
+        f"{value:,.{0 if abs(value) >= 100 or value == int(value) else 1 if abs(value) >= 1 else 3}f} {unit}"
+    )
 
 
 def _line(row: Row, size: str) -> str:

@@ -38,13 +38,13 @@ def run(size: str) -> Iterator[Row]:
     yield Row(
         "Cascade, one frame with crop, FFT and heatmap",
         cascade,
-        baseline=median_ms(_tensorflow_networks(), repeats, warm_up=2),
+        baseline=median_ms(tensorflow_networks(), repeats, warm_up=2),
         baseline_name="its two networks alone under tf.function",
         target="2x faster",
     )
 
 
-def _tensorflow_networks() -> Callable[[], object]:
+def tensorflow_networks() -> Callable[[], object]:
     """Return one pass of both networks. Their time does not depend on the weights, which are random here."""
     import tensorflow as tf
 

@@ -65,7 +65,9 @@ def fit(
     checkpoint = Checkpoint(job.checkpoints, name)
     if not checkpoint.finished:
         keras.utils.set_random_seed(job.seed)
-        keras.config.set_dtype_policy("mixed_bfloat16" if _has_gpu() else "float32")
+        # Only some processors compute in bfloat16; on the others it is many times slower.
+        halved = _has_gpu() or os.environ.get("THYROVIEW_BFLOAT16") == "1"
+        keras.config.set_dtype_policy("mixed_bfloat16" if halved else "float32")
         try:
             network = build(job.start_from is None and not checkpoint.started)
         finally:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
@@ -25,7 +26,8 @@ def polygon(points: Points) -> QPolygonF:
     made = QPolygonF()
     if len(points):
         made.resize(len(points))
-        np.frombuffer(VoidPtr(made.data(), points.size * 8, True), np.float64)[:] = points.ravel()
+        memory: Any = VoidPtr(made.data(), points.size * 8, True)  # type: ignore[call-arg, arg-type]
+        np.frombuffer(memory, np.float64)[:] = points.ravel()
     return made
 
 
@@ -39,7 +41,7 @@ def thinned(line: Points, tolerance: float = 0.12) -> Points:
     needed = np.sqrt(turns * (lengths[1:] + lengths[:-1]) / (16 * tolerance))
     keep = np.diff(np.cumsum(needed).astype(int), prepend=0) > 0
     keep |= (turns > 0.3) | (np.minimum(lengths[1:], lengths[:-1]) == 0) | (np.arange(len(keep)) % 8 == 0)
-    return line[np.concatenate([[True], keep, [True]])]
+    return np.asarray(line[np.concatenate([[True], keep, [True]])])
 
 
 @lru_cache(maxsize=32)

@@ -5,7 +5,7 @@ import numpy as np
 
 from thyroview.analysis.model import Model, logit
 from thyroview.analysis.result import Band, Finding
-from thyroview.geometry import Box, bounding_box, box_points
+from thyroview.geometry import Box, Points, bounding_box, box_points
 from thyroview.imaging.frame import Frame
 from thyroview_plugins.nodule_us.inference import Examination, Nodule, Reading, sigmoid
 from thyroview_plugins.nodule_us.settings import FINDER, READER, Settings
@@ -29,7 +29,7 @@ def unaided(frame: Frame, model: Model) -> tuple[Examination, list[Nodule]] | st
     examination = examine(frame, model)
     nodules = examination.find()
     # Colour may also hide a nodule, so finding none under it is no answer either.
-    regions = [nodule.outline for nodule in nodules] or [None]
+    regions: list[Points | None] = [nodule.outline for nodule in nodules] or [None]
     if screened and any(shows_doppler(frame, region) for region in regions):
         return DOPPLER
     return examination, nodules

@@ -116,7 +116,7 @@ def _sources(split: Split, options: Options, rng: np.random.Generator) -> list[_
         _Source(
             Content.OTHER_ULTRASOUND,
             0.04,
-            made(lambda r: kept(np.rot90(any_scan(r), r.integers(1, 4))), 0.3),
+            made(lambda r: kept(np.rot90(any_scan(r), int(r.integers(1, 4)))), 0.3),
             0.8,
         ),
         _Source(Content.OTHER_ULTRASOUND, 0.03, made(strangers.trace, 0.1), 0.7),
@@ -133,7 +133,7 @@ def _framed(source: _Source, rng: np.random.Generator) -> Grey:
     """Crop, tilt, pair or border a picture in the same ways whatever its class, so that none of these tells it."""
     panels = []
     for _ in range(2 if rng.random() < 0.12 else 1):
-        picture = source.pictures[rng.integers(len(source.pictures))]
+        picture = source.pictures[int(rng.integers(len(source.pictures)))]
         width, height = (
             np.array(_KEPT_SIZE) * rng.uniform(source.smallest_crop, 1.15, 2).clip(max=1)
         ).astype(int)

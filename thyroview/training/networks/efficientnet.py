@@ -7,7 +7,15 @@ from keras import layers
 from thyroview.training.networks.pretrained import LayerSource, Tensor
 
 # expansion, channels, repeats, stride, kernel
-_B0 = ((1, 16, 1, 1, 3), (6, 24, 2, 2, 3), (6, 40, 2, 2, 5), (6, 80, 3, 2, 3), (6, 112, 3, 1, 5), (6, 192, 4, 2, 5), (6, 320, 1, 1, 3))  # fmt: skip
+_B0 = (
+    (1, 16, 1, 1, 3),
+    (6, 24, 2, 2, 3),
+    (6, 40, 2, 2, 5),
+    (6, 80, 3, 2, 3),
+    (6, 112, 3, 1, 5),
+    (6, 192, 4, 2, 5),
+    (6, 320, 1, 1, 3),
+)
 
 
 def efficientnet(source: LayerSource, x: Tensor, width: float, depth: float) -> list[Tensor]:

@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--lettering", type=Path, help="a lettering.npz drawn on a computer with more fonts")
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--limit", type=int, help="images of each data set, for a trial run")
+    parser.add_argument("--from", dest="start", type=Path, help="an earlier run's checkpoints folder")
     parser.add_argument("--fit-only", action="store_true")
     args = parser.parse_args()
     inks = args.lettering or args.out / "lettering.npz"
@@ -30,7 +31,14 @@ def main() -> None:
         np.savez_compressed(inks, *islice(lines, _LINES_OF_TEXT))
     data = args.data / "tn5000", args.data / "ddti"
     job = TrainingJob(
-        "text-finder", "", data, args.out, args.epochs, limit=args.limit, fit_only=args.fit_only
+        "text-finder",
+        "",
+        data,
+        args.out,
+        args.epochs,
+        limit=args.limit,
+        start_from=args.start,
+        fit_only=args.fit_only,
     )
     train(job, args.data / "ct", inks)
 

@@ -26,9 +26,18 @@ _INKS = np.array(
 )
 _POWER = [(70, 0, 0), (190, 30, 0), (255, 150, 0), (255, 255, 60)]
 _VELOCITY = [(150, 255, 255), (0, 120, 255), (0, 0, 130), (130, 0, 0), (255, 70, 0), (255, 255, 90)]
+_VARIANCE = [(0, 0, 170), (60, 200, 255), (40, 220, 90), (255, 255, 120), (255, 110, 0), (170, 0, 0)]
 _FLOW_MAPS = [
     cv2.resize(np.array([stops], np.uint8), (256, 1))[0]
-    for stops in (_POWER, _VELOCITY, _VELOCITY[:3], _VELOCITY[3:], _VELOCITY[::2] + _VELOCITY[1::2])
+    for stops in (
+        _POWER,
+        _POWER,
+        _VELOCITY,
+        _VELOCITY[:3],
+        _VELOCITY[3:],
+        _VARIANCE,
+        _VELOCITY[::2] + _VELOCITY[1::2],
+    )
 ]
 
 
@@ -92,12 +101,15 @@ def _ground(rng: Generator, tissue: NDArray[np.uint8]) -> Rgb:
 
 def _flow(rng: Generator, picture: Rgb) -> None:
     """Colour Doppler: jets, mosaics and branching vessels."""
-    grain = rng.uniform(3, 22)
+    grain = 3 * 7 ** rng.random()
     across, down = grain * 2 ** rng.uniform(-1, 1, 2)
     field = _noise(rng, across, down) + 0.3 * _noise(rng, 3, 2.5)
     extent = _noise(rng, 50, 50)
     depth = 0.45 - np.abs(field) + 0.3 * np.minimum(extent, 0) if rng.random() < 0.4 else field + extent - 0.5
     speed = 600 * depth if rng.random() < 0.5 else 128 + 70 * _noise(rng, across, down)
+    if rng.random() < 0.35:  # turbulence: the speed wraps round from one small cell to the next
+        speed = (speed + rng.uniform(30, 140) * _noise(rng, *rng.uniform(1.5, 7, 2))) % 256
+        depth = depth + rng.uniform(0, 2)
     colours = _FLOW_MAPS[rng.integers(len(_FLOW_MAPS))].take(speed.clip(0, 255).astype(np.uint8), axis=0)
     np.copyto(picture, colours, where=(depth > 0)[..., None])
 
@@ -140,7 +152,7 @@ def paint_sample(
 ) -> tuple[Rgb, NDArray[np.uint8]]:
     """Return a square of `SIDE` pixels, and a mask that is 255 in the box of each line of text."""
     picture, mask = _ground(rng, tissue), np.zeros((SIDE, SIDE), np.uint8)
-    if rng.random() < 0.25:
+    if rng.random() < 0.35:
         _flow(rng, picture)
     for _ in range(rng.choice([0, 0, 1, 2])):
         _graphic(rng, picture)

@@ -21,7 +21,7 @@ from thyroview.training.networks.pretrained import Tensor
 from thyroview.training.text_finder.painting import SIDE, paint_sample
 
 _SAMPLES_AN_EPOCH = 32_000
-_MISS_COST = 2.0
+_MISS_COST = 1.5
 
 
 def build(_pretrained: bool) -> Network:
@@ -59,10 +59,13 @@ def _backgrounds(job: TrainingJob, ct: Path) -> list[NDArray[np.uint8]]:
     cases = [case for dataset in job.read() for case in dataset.cases if not case.held_back]
     tissue = for_each(cases, lambda case: _middle(case.load()), "tissue")
     slices = [
-        frame.display(window) for series in load(ct) for frame in series for window in CT_PRESETS.values()
+        frame.display(window)
+        for series in load(ct)
+        for frame in series
+        for window in (None, *CT_PRESETS.values())
     ]
     simulated = [simulate_frame(seed).pixels for seed in range(len(tissue) // 40)]
-    return [picture for picture in (*tissue, *slices, *slices, *simulated) if min(picture.shape) >= SIDE // 2]
+    return [picture for picture in (*tissue, *slices * 4, *simulated) if min(picture.shape) >= SIDE // 2]
 
 
 def train(job: TrainingJob, ct: Path, lettering: Path) -> None:

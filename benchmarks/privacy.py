@@ -14,7 +14,7 @@ from thyroview.training.text_finder.painting import degrade, type_on
 
 
 def run(size: str) -> Iterator[Row]:
-    """Neither these images nor these fonts were trained on."""
+    """These images, and all fonts but those built into Pillow and OpenCV, were not trained on."""
     count = 40 if size == "small" else 400
     cases = [case for case in read_tn5000(public_data() / "tn5000").cases if case.held_back][:: 400 // count]
     rng = np.random.default_rng(1)

@@ -14,6 +14,8 @@ STRIDE = 4
 """Pixels along the side of one cell of the network's answer."""
 _SURE, _LIKELY = 0.6, 0.2
 """A line of text is the likely cells that touch a sure one."""
+_TALL, _SURE_IF_TALL = 24, 0.85
+"""Type this many pixels high is unmistakable, so a doubtful patch of that size is turbulent flow."""
 _LARGE = 1100
 """Pictures with a longer side than this are also read at half size, for their larger type."""
 _BAND, _OVERLAP = 1024, 64
@@ -26,7 +28,7 @@ def find_text(shown: NDArray[np.uint8]) -> list[Box]:
     if max(rgb.shape) > _LARGE and min(rgb.shape[:2]) > 16:
         half = np.asarray(cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
         boxes += [
-            Box(*(2 * value for value in box)) for box in find_text(half) if min(box.width, box.height) > 24
+            Box(*(2 * value for value in box)) for box in find_text(half) if min(box.width, box.height) > _TALL
         ]
     return boxes
 
@@ -56,8 +58,10 @@ def _likelihood(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 def _boxes(likelihood: NDArray[np.float32]) -> list[Box]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((likelihood > _LIKELY).view(np.uint8))
+    tall = stats[:, 2:4].min(axis=1) * STRIDE > _TALL
+    sure = likelihood > np.where(tall, _SURE_IF_TALL, _SURE)[labels]
     boxes = []
-    for x, y, width, height, _ in (stats[np.unique(labels[likelihood > _SURE])] * STRIDE).tolist():
+    for x, y, width, height, _ in (stats[np.unique(labels[sure])] * STRIDE).tolist():
         along = 2 + min(min(width, height) // 3, 12)
         box = Box(x, y, x + width - 1, y + height - 1)
         boxes.append(box.grown(along, 2) if width >= height else box.grown(2, along))

@@ -14,7 +14,7 @@ from thyroview_plugins.screening.check import DOPPLER, content_reason
 from thyroview_plugins.screening.doppler import shows_doppler
 
 NOTHING_FOUND = "The model found no nodule. That does not rule one out: outline any that you see."
-_NEAR_THRESHOLD = 1.2  # in logits; a moved outline was not seen to shift an answer further
+_NEAR_THRESHOLD = 1.2  # in logits; only answers this close are tried with the outline moved
 
 
 def examine(frame: Frame, model: Model) -> Examination:

@@ -32,6 +32,9 @@ MOST_NODULES = 6
 _OUTLINE_POINTS = 96
 _FIRST_PEAK = 0.03  # the likeliest place is read even when the finder doubts it
 _FURTHER_PEAK = 0.3
+_FINDER_SHARE = 0.45  # of an outline, where the finder sees the nodule too
+_FINDER_AGREES = 0.4
+_USUAL_SLACK = 0.04  # people draw boxes loose, and the reader trusts a box too much
 _CLICK_RADII = (0.06, 0.12, 0.24)  # as shares of the depth
 
 
@@ -99,7 +102,7 @@ class Examination:
         return self._nodule(outline, [self.read(box), self.read(box, mirrored=True)])
 
     def outline_in(self, box: Box) -> Nodule:
-        first = self.read(box)
+        first = self.read(box.grown(-_USUAL_SLACK * box.width, -_USUAL_SLACK * box.height))
         outline = _within(first.outline, box.grown(0.1 * box.width, 0.1 * box.height))
         return self._nodule(outline, [first, self.read(bounding_box(outline), mirrored=True)])
 
@@ -129,11 +132,19 @@ class Examination:
         seen = view.look(tissue)
         outputs = self._reader(reader_input(seen, view, box)[None].astype(np.float32))
         mask, logit, presence, evidence, features = (output[0] for output in outputs)
-        parts = mask_to_contours(sigmoid(mask[..., 0]))
-        outline = view.scaled(1 / READER_STRIDE).to_frame(parts[0]) if parts else ellipse_points(box)
+        grid = view.scaled(1 / READER_STRIDE)
+        parts = mask_to_contours(self._with_finder(sigmoid(mask[..., 0]), grid))
+        outline = grid.to_frame(parts[0]) if parts else ellipse_points(box)
         outline = _within(smooth(resample(outline, _OUTLINE_POINTS)), tissue.box)
         chance = float(sigmoid(presence[0]))
         return Reading(outline, float(logit[0]), chance, evidence[..., 0], features, seen, view, tissue.box)
+
+    def _with_finder(self, outlined: Map, grid: View) -> Map:
+        matrix = grid.matrix @ np.linalg.inv(self._view.matrix)
+        found = cv2.warpAffine(self._nodule_map, matrix[:2], grid.size)
+        inside = found[outlined > 0.5]
+        share = _FINDER_SHARE if inside.size and inside.mean() > _FINDER_AGREES else 0.0
+        return np.asarray((1 - share) * outlined + share * found, np.float32)
 
     def _candidates(self) -> list[tuple[float, Box]]:
         """Box the hills of the nodule map at half their height, highest first."""

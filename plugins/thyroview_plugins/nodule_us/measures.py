@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
-from thyroview.analysis.card import Score, write_card
+from thyroview.analysis.card import LabelKind, Score, write_card
 from thyroview.analysis.result import Result
 from thyroview.analysis.run import analyze
 from thyroview.geometry import (
@@ -20,11 +21,14 @@ from thyroview.geometry import (
     ellipse_points,
     resample,
 )
+from thyroview.imaging.frame import Frame
+from thyroview.training.augment import with_calipers
 from thyroview.training.data.case import Case
 from thyroview.training.data.splits import Split
 from thyroview.training.evaluation.metrics import auc, dice, estimate
 from thyroview.training.finish import card_score, draft_card, finish_classifier
 from thyroview.training.job import TrainingJob
+from thyroview_plugins.nodule_us.samples import CALIPER_ARM_PER_DEPTH
 from thyroview_plugins.nodule_us.settings import Settings
 
 _MISSES_ALLOWED = 0.01  # of the nodules that the networks do find
@@ -33,18 +37,21 @@ _LOOSEST = 0.25
 
 
 def finish(job: TrainingJob, split: Split, settings: Settings) -> None:
-    card = draft_card(job, split, "ThyroView nodule model", settings=asdict(settings))
+    card = draft_card(job, split, "ThyroView nodule model", settings=to_jsonable_python(settings))
     card = finish_classifier(job, split, card, with_outline=True)
     firsts = [(case, _unaided(job, case).findings[:1]) for case in split.tune if case.regions]
     hits = [first[0].confidence for case, first in firsts if first and _overlaps(first[0].contour, case)]
     cut = min(float(np.quantile(hits, _MISSES_ALLOWED)), _HIGHEST_CONFIDENCE_CUT) if hits else 0.0
-    card = write_card(job.out, card.changed(settings=asdict(replace(settings, least_confidence=cut))))
+    card = write_card(
+        job.out, card.changed(settings=to_jsonable_python(replace(settings, least_confidence=cut)))
+    )
 
     scores = []
     for name in dict.fromkeys(split.sources[case].name for case in split.test):
         cases = [case for case in split.test if split.sources[case].name == name and case.regions]
         data = f"held-out images of {name}"
         scores += _unaided_scores(job, cases, split, data) + _assisted_scores(job, cases, data)
+    scores += _grade_scores(job, split) + _caliper_scores(job, split)
     for score in scores:
         job.say(f"{score.name}: {score.value} {score.interval} on {score.cases} {score.data}")
     write_card(job.out, card.changed(scores=(*card.scores, *scores)))
@@ -130,6 +137,44 @@ def _assisted_scores(job: TrainingJob, cases: Sequence[Case], data: str) -> list
             )
         patients.append(case.patient or case.name)
     return _means(rows, patients, data)
+
+
+def _outline_score(job: TrainingJob, frame: Frame, outline: Points) -> float | None:
+    findings = analyze(frame, job.plugin, contour=outline, model=job.out).findings
+    return findings[0].score if findings else None
+
+
+def _grade_scores(job: TrainingJob, split: Split) -> list[Score]:
+    """An outside test: radiologists' grades are not learnt beside firmer labels, though their outlines are."""
+    scores = []
+    for source in {source.name: source for source in split.sources.values()}.values():
+        if source.label_kind is LabelKind.GRADES and split.label_kind is not LabelKind.GRADES:
+            answers = [
+                (case.label == source.classes[1], score, case.patient or case.name)
+                for case in source.cases
+                if case.label and case.regions
+                if (score := _outline_score(job, case.load(), case.regions[0].outline)) is not None
+            ]
+            if answers:
+                truth, values, patients = zip(*answers, strict=True)
+                ranked = estimate(auc, truth, values, patients=patients)
+                scores += card_score("AUC against grades", ranked, f"images of {source.name}", len(truth))
+    return scores
+
+
+def _caliper_scores(job: TrainingJob, split: Split) -> list[Score]:
+    """Scanners' calipers mark the nodules that worried someone, so the score must not follow them."""
+    rng = np.random.default_rng(job.seed)
+    shifts, patients = [], []
+    for case in [case for case in split.test if case.label and case.regions][::3]:
+        grey, outline = case.load().grey, case.regions[0].outline
+        pictures = grey, with_calipers(grey, outline, rng, CALIPER_ARM_PER_DEPTH * len(grey))
+        plain, marked = (_outline_score(job, Frame.from_array(picture), outline) for picture in pictures)
+        if plain is not None and marked is not None:
+            shifts.append(marked - plain)
+            patients.append(case.patient or case.name)
+    rows = {"Shift of the score by painted calipers": shifts, "Size of that shift": list(map(abs, shifts))}
+    return _means(rows, patients, "held-out images")
 
 
 def _boundary_distance(a: Points, b: Points) -> float:

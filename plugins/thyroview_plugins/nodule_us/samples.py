@@ -18,7 +18,7 @@ from thyroview_plugins.nodule_us.views import Grey, Tissue, View, finder_view, r
 
 _NEAR_ELLIPSE_WEIGHT = 50  # of 255
 _CALIPER_SHARE = 0.25
-_CALIPER_ARM_PER_DEPTH = 0.018
+CALIPER_ARM_PER_DEPTH = 0.018
 _NEGATIVE_SHARE = 0.12
 
 
@@ -154,7 +154,7 @@ def _varied(view: View, tissue: Tissue, measured: Box, strength: float, rng: np.
     """Look as another scanner would. Calipers go on whatever the class, and often miss, so that they tell nothing."""
     image = other_scanner(view.look(tissue), rng, strength)
     if rng.random() < _CALIPER_SHARE:
-        arm = _CALIPER_ARM_PER_DEPTH * tissue.pixels.shape[0] * abs(view.matrix[0, 0])
+        arm = CALIPER_ARM_PER_DEPTH * tissue.pixels.shape[0] * abs(view.matrix[0, 0])
         image = with_calipers(image, view.from_frame(ellipse_points(measured, 32)), rng, max(arm, 2.0))
     return image
 

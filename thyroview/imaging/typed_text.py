@@ -28,7 +28,9 @@ def find_text(shown: NDArray[np.uint8]) -> list[Box]:
     if max(rgb.shape) > _LARGE and min(rgb.shape[:2]) > 16:
         half = np.asarray(cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
         boxes += [
-            Box(*(2 * value for value in box)) for box in find_text(half) if min(box.width, box.height) > _TALL
+            Box(*(2 * value for value in box))
+            for box in find_text(half)
+            if min(box.width, box.height) > _TALL
         ]
     return boxes
 

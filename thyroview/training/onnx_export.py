@@ -15,6 +15,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime import quantization
+from threadpoolctl import threadpool_limits
 
 from thyroview.errors import ThyroViewError
 from thyroview.training.fit import Network, predict
@@ -106,7 +107,10 @@ def _quantise(
                 quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
                 return
             heads = _heads(graph)
-            round_weights(model, dict(zip((x.name for x in graph.input), examples, strict=True)), heads)
+            with threadpool_limits(
+                1
+            ):  # many small products: on a busy machine, threads only wait for each other
+                round_weights(model, dict(zip((x.name for x in graph.input), examples, strict=True)), heads)
             onnx.save(model, source)
             quantization.quantize_static(
                 source,

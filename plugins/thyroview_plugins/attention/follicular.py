@@ -33,7 +33,7 @@ def train(job: TrainingJob) -> None:
     design = Design("resnet50", options.size, added_units=options.added_units)
     # The name promises no follicular carcinoma: the data may never have shown one.
     train_classifier(
-        Trainer(job, split, options), "ResNet50 with Grad-CAM", design, weighted_cross_entropy(1, 1)
+        Trainer(job, split, options), "ResNet50 with Grad-CAM", design, weighted_cross_entropy(1.0, 1.0)
     )
 
 

@@ -16,8 +16,10 @@ _FORMATS = {
 def ensure_application() -> None:
     """Start an offscreen application if there is none: Qt cannot shape text without one."""
     if QGuiApplication.instance() is None:
+        from PySide6.QtWidgets import QApplication  # a plain QGuiApplication aborts a caller's later window
+
         # Qt's offscreen platform finds no system fonts on Windows, whose own platform needs no display.
-        QGuiApplication(["thyroview", "-platform", "windows" if os.name == "nt" else "offscreen"])
+        QApplication(["thyroview", "-platform", "windows" if os.name == "nt" else "offscreen"])
 
 
 def to_qimage(pixels: NDArray[np.uint8]) -> QImage:

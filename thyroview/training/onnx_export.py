@@ -24,6 +24,7 @@ from thyroview.training.rounding import round_weights
 
 _FLOAT_TOLERANCE = 1e-3
 _INT8_TOLERANCE = 0.35
+_EARLY_SHARE = 0.2  # ResNet50's first layers have outliers that eight bits cannot hold
 
 
 class Precision(StrEnum):
@@ -53,9 +54,10 @@ def export_onnx(
                 f"The ONNX export differs from the Keras network by {error:.2%}, and was not kept."
             )
         if precision is not Precision.FLOAT:
-            _quantise(converted, quantised, examples, precision)
-            if (coarse := _error(quantised, few, expected)) <= _INT8_TOLERANCE:
-                content, error = quantised.read_bytes(), coarse
+            for _ in _quantisations(converted, quantised, examples, precision):
+                if (coarse := _error(quantised, few, expected)) <= _INT8_TOLERANCE:
+                    content, error = quantised.read_bytes(), coarse
+                    break
             else:
                 print(f"{path.name} stays in float32: int8 would change it by {coarse:.0%}.", file=sys.stderr)
     path.write_bytes(content)
@@ -93,33 +95,42 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
         return next(self._feeds, None)
 
 
-def _quantise(
+def _quantisations(
     source: Path, path: Path, examples: Sequence[NDArray[np.float32]], precision: Precision
-) -> None:
+) -> Iterator[None]:
+    """Write one int8 form after another to `path`, the fastest first."""
     # Seven-bit weights (`reduce_range`) cannot overflow on processors without VNNI, so all give the same answer.
     common = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
+    if precision is Precision.INT8_MATMUL:
+        with _quietly():
+            quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
+        yield
+        return
     model = onnx.load(source)
-    graph = model.graph
-    logging.disable(logging.WARNING)  # the quantiser advises preprocessing that `_convert` has done
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            if precision is Precision.INT8_MATMUL:
-                quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
-                return
-            heads = _heads(graph)
-            with threadpool_limits(
-                1
-            ):  # many small products: on a busy machine, threads only wait for each other
-                round_weights(model, dict(zip((x.name for x in graph.input), examples, strict=True)), heads)
-            onnx.save(model, source)
+    inputs, heads = [x.name for x in model.graph.input], _heads(model.graph)
+    with threadpool_limits(1):  # many small products: on a busy machine, threads only wait for each other
+        round_weights(model, dict(zip(inputs, examples, strict=True)), heads)
+    onnx.save(model, source)
+    convolutions = [place for place, node in enumerate(model.graph.node) if node.op_type == "Conv"]
+    for first in (0, *convolutions[round(_EARLY_SHARE * len(convolutions)) :][:1]):
+        with _quietly():
             quantization.quantize_static(
                 source,
                 path,
-                _Examples([x.name for x in graph.input], examples),
+                _Examples(inputs, examples),
                 activation_type=quantization.QuantType.QUInt8,
-                nodes_to_exclude=heads,
+                nodes_to_exclude=[*heads, *(node.name for node in model.graph.node[:first])],
                 **common,
             )
+        yield
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    logging.disable(logging.WARNING)  # the quantiser advises preprocessing that `_convert` has done
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
     finally:
         logging.disable(logging.NOTSET)
 

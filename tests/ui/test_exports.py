@@ -61,7 +61,13 @@ def drag(editor, *corners):
 def test_the_clipboard_gets_no_banner_and_no_note_unless_asked(user, in_preview):
     frame = user.workspace.frame
     user.casebook.put_note(user.workspace.series, frame, Text(frame.key, (20, 10), "A name"))
-    in_preview(user, "Copy screenshot", lambda dialog: QTest.keyClick(dialog, Qt.Key.Key_Return))
+
+    def press_enter(dialog):
+        dialog.activateWindow()  # until then, the main window's shortcuts would take the key
+        user.wait(dialog.isActiveWindow)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+
+    in_preview(user, "Copy screenshot", press_enter)
     picture = to_rgb(QApplication.clipboard().image())
     assert not picture[:60].any()
     assert np.array_equal(picture[100:200, 100:600, 0], frame.pixels[100:200, 100:600])

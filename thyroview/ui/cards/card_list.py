@@ -177,7 +177,10 @@ class CardList(QWidget):
 def _size(answer: Answer, frame: Frame) -> str:
     """The size of the section on this frame: another frame may have another scale."""
     contour = None if answer.accepted else contour_on(frame.index, answer.finding)
-    return "" if contour is None else measure(frame, contour).label
+    if contour is None:
+        return ""
+    smaller = "" if frame.index == answer.finding.frame_index else "this section: "
+    return smaller + measure(frame, contour).label
 
 
 def _place(answer: Answer, series: Series) -> str:

@@ -1,0 +1,44 @@
+"""With default settings nothing, native libraries included, reaches for the network."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+DEMO_UNTIL_ANSWERED = """
+import sys
+from thyroview.cli import main
+from thyroview.ui.launch import launch
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+
+def begin(window):
+    def close_once_answered():
+        workspace = window.workspace
+        if workspace.frame and workspace.casebook.on_frame(workspace.frame.key).answers:
+            print("answered")
+            QApplication.quit()
+
+    window.files.open_demo()
+    QTimer(window, interval=100, timeout=close_once_answered).start()
+
+sys.exit(launch(begin) or main(["doctor"]))
+"""
+
+
+def traced(code, log):
+    """Return what the code printed, and each network socket that it or its children made."""
+    # The product must switch ONNX Runtime's telemetry off by itself.
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    command = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket", "-o", log, sys.executable, "-c", code]
+    printed = subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+    return printed, re.findall(r"socket\(AF_INET6?\b.*", log.read_text())
+
+
+def test_the_window_every_model_and_the_exports_open_no_socket(require, tmp_path):
+    require(shutil.which("strace"), "strace is not installed")
+    assert traced("import socket; socket.socket().close()", tmp_path / "control")[1]
+    printed, sockets = traced(DEMO_UNTIL_ANSWERED, tmp_path / "product")
+    assert "answered" in printed and "model: nodule-us" in printed
+    assert sockets == []

@@ -61,7 +61,7 @@ def _likelihood(rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
 def _boxes(likelihood: NDArray[np.float32]) -> list[Box]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats((likelihood > _LIKELY).view(np.uint8))
     tall = stats[:, 2:4].min(axis=1) * STRIDE > _TALL
-    sure = likelihood > np.where(tall, _SURE_IF_TALL, _SURE)[labels]
+    sure = likelihood > np.where(tall, _SURE_IF_TALL, _SURE)[np.asarray(labels, np.intp)]
     boxes = []
     for x, y, width, height, _ in (stats[np.unique(labels[sure])] * STRIDE).tolist():
         along = 2 + min(min(width, height) // 3, 12)

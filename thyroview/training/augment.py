@@ -48,7 +48,7 @@ def other_scanner(image: Grey, rng: np.random.Generator, strength: float = 1.0) 
     """Change sharpness, speckle, depth gain, tone and compression, each on some pictures only."""
     height, width = image.shape
     chance = (rng.random(5) / strength).tolist()
-    result: NDArray[np.generic] = image
+    result: cv2.typing.MatLike = image
     if chance[0] < 0.25:
         result = cv2.GaussianBlur(result, (0, 0), rng.uniform(0.4, 1.3), sigmaY=rng.uniform(0.3, 0.8))
     elif chance[0] < 0.45:
@@ -58,9 +58,7 @@ def other_scanner(image: Grey, rng: np.random.Generator, strength: float = 1.0) 
         rows, columns = int(height / rng.uniform(1, 2)), int(width / rng.uniform(1.5, 4))
         top, left = rng.integers(_NOISE_SIDE - rows), rng.integers(_NOISE_SIDE - columns)
         speckle = 1 + _noise()[top : top + rows, left : left + columns] * np.float32(rng.uniform(0.04, 0.2))
-        result = cv2.multiply(
-            np.asarray(result, np.uint8), cv2.resize(speckle, (width, height)), dtype=cv2.CV_8U
-        )
+        result = cv2.multiply(result, cv2.resize(speckle, (width, height)), dtype=cv2.CV_8U)
     if chance[2] < 0.4:
         gains = np.exp(rng.uniform(-0.22, 0.22, (3, 2))).astype(np.float32)
         result = cv2.multiply(result, cv2.resize(gains, (width, height)), dtype=cv2.CV_8U)

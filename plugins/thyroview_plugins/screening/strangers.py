@@ -17,7 +17,7 @@ def _noise(rng: np.random.Generator, across: float, down: float) -> Field:
 
 
 def _grey(values: NDArray[np.floating]) -> Grey:
-    return np.clip(values, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(values, 0, 255).astype(np.uint8))
 
 
 def _speckled(echo: NDArray[np.floating], rng: np.random.Generator, grain: float) -> Grey:

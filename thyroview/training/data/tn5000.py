@@ -38,6 +38,9 @@ def _read_case(folder: Path, name: str, held_back: bool) -> Case:
     annotation = ElementTree.parse(folder / "Annotations" / f"{name}.xml")
     with Image.open(picture) as image:
         width, height = image.size
+    stated = [annotation.findtext(f"size/{side}") for side in ("width", "height")]
+    if all(stated) and stated != [str(width), str(height)]:
+        raise ValueError("its box was drawn on an image of another size")
     regions = []
     for nodule in annotation.iterfind("object"):
         x0, y0, x1, y1 = (

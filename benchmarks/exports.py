@@ -1,10 +1,9 @@
-"""Painting, finding the scan, de-identifying and exporting; with how much typed text is removed."""
+"""Painting, finding the scan, de-identifying and exporting."""
 
 import io
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +11,19 @@ from PIL import Image
 from PySide6.QtGui import QPainter
 
 import thyroview
-from benchmarks.harness import Row, median_ms, public_data
+from benchmarks.harness import Row, median_ms
 from thyroview.analysis.result import Band, Finding, Stamp
 from thyroview.export.annotated import AnnotatedSeries
 from thyroview.export.folder import export_to_folder
 from thyroview.export.formats import Format
 from thyroview.geometry import Box, ellipse_points
 from thyroview.imaging.frame import Frame
-from thyroview.imaging.scan_area import scan_panels, shareable_mask
+from thyroview.imaging.scan_area import scan_panels
 from thyroview.imaging.series import Series
 from thyroview.render.builders import finding_items, frame_scene
 from thyroview.render.painter import canvas, paint
 from thyroview.render.view import View
 from thyroview.simulation.ultrasound import simulate_frame
-from thyroview.training.data.reading import read_dataset
-from thyroview.training.text_finder.lettering import installed_fonts, lettering
-from thyroview.training.text_finder.painting import degrade, type_on
 
 _STAMP = Stamp("benchmark", "Benchmark", ("benign", "malignant"), True)
 
@@ -81,25 +77,3 @@ def run(size: str) -> Iterator[Row]:
                     partial(export_to_folder, [annotated], kind, Path(folder)), 1, int(size == "small")
                 )
             yield Row(f"Export {count} outlined frames as {kind}", taken)
-    yield from typed_text(5 * count)
-
-
-def typed_text(count: int) -> Iterator[Row]:
-    """Type four lines on each of TN5000's validation images, in fonts that the text finder never saw."""
-    cases = [case for case in read_dataset(public_data() / "tn5000").cases if case.held_back][:count]
-    rng = np.random.default_rng(0)
-    inks, left, touched = lettering(rng, installed_fonts(held_out=True), (9, 40)), [], []
-    for case in cases:
-        frame = case.load()
-        touched.append(not shareable_mask(frame)[case.regions[0].box.slices].all())
-        picture, lines = np.dstack([frame.grey] * 3), []
-        for row, ink in enumerate(islice((each for each in inks if each.shape[1] < frame.width - 20), 4)):
-            x, y = rng.integers(frame.width - ink.shape[1]), row * frame.height // 4 + rng.integers(25)
-            lines.append((type_on(rng, picture, ink, int(x), int(y)), ink > 100))
-        keep = shareable_mask(Frame.from_array(degrade(rng, picture)))
-        left += [keep[box.slices][ink].mean() for box, ink in lines if ink.any()]
-    yield Row(f"Typed lines wholly removed, of {len(left)}", 100 * float(np.mean(np.equal(left, 0))), "%")
-    yield Row(f"Typed lines over half left, of {len(left)}", 100 * float(np.mean(np.greater(left, 0.5))), "%")
-    yield Row(
-        f"Nodule boxes partly blanked with nothing typed, of {len(cases)}", 100 * float(np.mean(touched)), "%"
-    )

@@ -3,15 +3,12 @@
 import os
 import queue
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 import thyroview
-import thyroview_plugins
 from tests.analysis.builders import flat_frame, write_plugin
 from tests.analysis.test_analyze import USES_NETWORK
-from thyroview.analysis.card import read_card
 from thyroview.analysis.checkup import Checkup
 from thyroview.analysis.jobs import Failed, Job, Progressed
 from thyroview.analysis.lane import Lane
@@ -23,13 +20,10 @@ from thyroview.imaging.series import Series
 from thyroview.settings import save_settings
 from thyroview.simulation.ct.demo import write_demo_ct
 from thyroview.training.data.reading import read_dataset
+from thyroview_plugins.screening.check import MODEL_FOLDER
 
 SCORE_TOLERANCE = 0.05
 BOX_OVERLAP = 0.9
-SHIPPED = {
-    read_card(card.parent).plugin: card.parent
-    for card in Path(thyroview_plugins.__path__[0]).glob("*/model/card.json")
-}
 PLUGINS = ("nodule-us", "cascade", "attention", "margin-vote", "nodule-ct")
 
 
@@ -80,9 +74,8 @@ def test_a_shipped_plugin_gives_the_cpus_answer(on_gpu, plugin, data, tmp_path):
                 assert box_iou(bounding_box(found.contour), bounding_box(wanted.contour)) >= BOX_OVERLAP
 
 
-@pytest.mark.parametrize("name", sorted(set(SHIPPED) - set(PLUGINS)))
-def test_a_shared_model_passes_the_check(on_gpu, name):
-    networks = on_gpu(Checkup(name, SHIPPED[name])).networks
+def test_the_shared_input_check_passes_the_gpus_check(on_gpu):
+    networks = on_gpu(Checkup("screening", MODEL_FOLDER)).networks
     assert networks
     assert [(network.gpu[:3], network.gpu_problem) for network in networks] == [("GPU", "")] * len(networks)
 

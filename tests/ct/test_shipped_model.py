@@ -88,6 +88,12 @@ def test_a_nodule_that_reaches_past_the_usual_crop_is_not_cut_short():
     assert max(overlap(finding, truth) for finding in thyroview.analyze(volume_of(stack)).findings) > 0.85
 
 
+def test_thin_slices_that_begin_in_the_neck_are_read():
+    stack = simulate_scan(9, np.arange(-6, 6.1, 0.6).tolist(), Grid(300, 0.7, 150, 120))
+    truth = plant(np.random.default_rng(0), stack, SimulatedNodule(150 + 17 / 0.7, 118, 10, 10, 10, -90))
+    assert max(overlap(finding, truth) for finding in thyroview.analyze(volume_of(stack)).findings) > 0.7
+
+
 def test_progress_rises_and_cancel_stops_the_run(demo):
     shares = []
 

@@ -102,14 +102,15 @@ class _Reader:
     def outline_all(self, progress: Progress) -> Iterator[tuple[int, list[Component]]]:
         """Yield the sections on each slice of the neck, holding only a few frames at a time."""
         seen = {index: self._seen_with(index) for index in sorted(self.neck.centres)}
-        frames = decoded(self.series, sorted({other for others in seen.values() for other in others}))
+        last_use = {other: index for index, others in seen.items() for other in others}
+        frames = decoded(self.series, sorted(last_use))
         held: dict[int, Frame] = {}
         for done, (index, others) in enumerate(seen.items()):
             progress(done, len(seen))
-            while others[-1] not in held:
+            while max(others) not in held:
                 other, frame = next(frames)
                 held[other] = self._prepared(frame)
-            held = {other: frame for other, frame in held.items() if other >= others[0]}
+            held = {other: frame for other, frame in held.items() if last_use[other] >= index}
             yield index, self._outline(index, held, others)
 
     def _seen_with(self, index: int) -> tuple[int, ...]:

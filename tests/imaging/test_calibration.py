@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from tests.imaging.build import ct, image, noise, region, save, save_all
 from thyroview.errors import ThyroViewError
 from thyroview.imaging.calibration import Calibration, CalibrationSource
 from thyroview.imaging.frame import Frame
+from thyroview.simulation.ultrasound import simulate_frame
 
 
 @pytest.fixture
@@ -99,6 +101,24 @@ def test_a_resized_image_loses_its_scale_and_a_cropped_one_keeps_it(screen, corn
     frame = screen(region(0, 0, *corner), shape=shape, PixelSpacing=[0.1, 0.1])
     assert frame.distance_mm((10, 10), (20, 10)) == (pytest.approx(1) if holds else None)
     assert holds or "resized" in str(frame.calibration)
+
+
+@pytest.mark.parametrize(("factor", "holds"), [(1, True), (1.15, False), (1.5, False)])
+def test_a_screen_enlarged_within_its_old_regions_loses_its_scale(tmp_path, factor, holds):
+    screen = np.zeros((480, 640), np.uint8)
+    screen[60:400, 100:540] = simulate_frame(3, shape=(340, 440)).pixels
+    dataset = image(
+        cv2.resize(screen, None, fx=factor, fy=factor),
+        SequenceOfUltrasoundRegions=[region(100, 60, 539, 399)],
+    )
+    (series,) = thyroview.load(save(dataset, tmp_path / "us.dcm"))
+    assert bool(series.calibration(0)) == holds
+    assert series[0].distance_mm((200, 200), (210, 200)) == (pytest.approx(1) if holds else None)
+
+
+def test_a_region_over_a_part_of_the_echoes_keeps_its_scale(tmp_path):
+    dataset = image(simulate_frame(3).pixels, SequenceOfUltrasoundRegions=[region(80, 80, 300, 250)])
+    assert thyroview.load(save(dataset, tmp_path / "us.dcm"))[0][0].calibration
 
 
 def test_scales_that_cannot_be_true_are_not_believed(screen):

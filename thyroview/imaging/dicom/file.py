@@ -1,6 +1,7 @@
 """One DICOM image file."""
 
 import io
+from dataclasses import replace
 from typing import IO, TYPE_CHECKING
 
 from pydicom import Dataset, dcmread
@@ -9,7 +10,7 @@ from pydicom.uid import UID
 
 from thyroview.imaging import identity, jpeg, limits
 from thyroview.imaging.calibration import Calibration
-from thyroview.imaging.dicom import codecs, details
+from thyroview.imaging.dicom import codecs, details, enlargement, scale
 from thyroview.imaging.dicom.colour import Palette
 from thyroview.imaging.dicom.header import ParsedFile, inflate
 from thyroview.imaging.dicom.layout import Layout, Span, fragments_by_frame
@@ -65,6 +66,8 @@ class DicomFile(Source):
             self._measure_native(parsed.pixels.length)
         if not self.whole_frames:
             raise ValueError(_CUT_SHORT)
+        if self._was_enlarged():
+            self._details = [replace(own, calibration=scale.RESIZED) for own in self._details]
 
     def __getstate__(self) -> dict[str, object]:
         return self.__dict__ | {"_inflated": None}
@@ -114,6 +117,11 @@ class DicomFile(Source):
         dataset = dcmread(io.BytesIO(head), stop_before_pixels=True, force=True)
         dataset.file_meta.TransferSyntaxUID = UID(self.layout.syntax, IGNORE)
         return dataset
+
+    def _was_enlarged(self) -> bool:
+        regions = self.calibration(0).regions
+        in_doubt = enlargement.end_early(regions, self.layout.columns, self.layout.rows)
+        return in_doubt and enlargement.was_enlarged(self.frame(0).grey, regions)
 
     def _measure_native(self, length: int) -> None:
         needed = sum(self.layout.native_span(self.frame_count - 1))

@@ -12,6 +12,7 @@ _COLOUR_BARS = (13, 14)
 _WIDEST_FIELD_MM, _DEEPEST_FIELD_MM, _FINEST_PIXEL_MM = 650, 420, 0.001
 _CORNERS = ("RegionLocationMinX0", "RegionLocationMinY0", "RegionLocationMaxX1", "RegionLocationMaxY1")
 _NOT_CREDIBLE = "the file's scale is not credible for ultrasound"
+RESIZED = Calibration(note="the image was resized after its scale was written")
 
 
 def pixel_spacing(header: Header) -> Spacing | None:
@@ -27,7 +28,7 @@ def calibration_of(header: Header, spacing: Spacing | None, has_plane: bool) -> 
     width, height = header.integer("Columns"), header.integer("Rows")
     written = [region for item in header.items("SequenceOfUltrasoundRegions") if (region := _region(item))]
     if written and _was_resized(written, width, height):
-        return Calibration(note="the image was resized after its scale was written")
+        return RESIZED
     regions = tuple(
         replace(
             region,

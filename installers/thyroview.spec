@@ -15,7 +15,7 @@ import thyroview_resources
 from notices import write_notices
 
 OURS = ("thyroview", "thyroview_plugins", "thyroview_resources")
-CODECS = ("_shared", "_shared_cython", "_imcd", "_jpeg8", "_jpegls", "_jpeg2k", "_jpegxl")
+CODECS = ("_shared", "_shared_cython", "_imcd", "_jpeg8", "_jpegls", "_jpeg2k", "_jpegxl", "_zlib", "_deflate")
 # Readline and Qt's virtual keyboard are under the GPL.
 UNWANTED_MODULES = ["tensorflow", "keras", "tf2onnx", "scipy", "sklearn", "tkinter", "readline", "pytest"]
 UNWANTED_FILES = ("virtualkeyboard", "qt6qml", "qt6quick", "libqvnc", "eglfs", "libqgtk3", "libqpdf")

@@ -20,7 +20,7 @@ from thyroview.geometry import Box, nonzero_box
 from thyroview.imaging import limits
 
 T = TypeVar("T")
-ERRORS = (AttributeError, LookupError, TypeError, ValueError, zlib.error)
+ERRORS = (AttributeError, LookupError, TypeError, ValueError, RuntimeError)
 
 
 def to_json(value: object) -> str:
@@ -63,14 +63,15 @@ def _pack(array: NDArray[Any]) -> dict[str, Any]:
 
 
 def _unpack(data: dict[str, Any]) -> NDArray[Any]:
-    values = np.frombuffer(zlib.decompress(base64.b64decode(data["data"])), data["dtype"])
-    if not data.get("part"):
-        return values.reshape(data["shape"])
+    from imagecodecs import deflate_decode  # several times faster than zlib, which a cine's heatmaps need
+
     if math.prod(data["shape"]) > limits.MAX_FRAME_PIXELS:  # a case file from elsewhere may claim any shape
         raise ValueError("an array is too large")
-    array = np.zeros(data["shape"], values.dtype)
-    part = array[Box(*data["part"]).slices]
-    part[...] = values.reshape(part.shape)
+    array = np.zeros(data["shape"], data["dtype"])
+    part = array[Box(*data["part"]).slices] if data.get("part") else array
+    if part.size:
+        stored = deflate_decode(base64.b64decode(data["data"]), out=part.nbytes)
+        part[...] = np.frombuffer(stored, array.dtype).reshape(part.shape)
     array.flags.writeable = False
     return array
 

@@ -39,6 +39,7 @@ class FrameFindings:
 
 
 _NOTHING = FrameFindings()
+_FRAMES_KEPT = 8  # each may hold several megabytes of heatmaps
 
 
 class Reader(Journal):
@@ -55,8 +56,8 @@ class Reader(Journal):
 
     def on_frame(self, frame_key: str) -> FrameFindings:
         if (found := self._frames.get(frame_key)) is None:
-            if len(self._frames) >= 32:
-                self._frames.clear()
+            if len(self._frames) >= _FRAMES_KEPT:
+                del self._frames[next(iter(self._frames))]
             found = self._frames[frame_key] = self._read_frame(frame_key)
         return found
 

@@ -6,12 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QGuiApplication, QImage
 
-_FORMATS = {
-    1: QImage.Format.Format_Grayscale8,
-    3: QImage.Format.Format_RGB888,
-    4: QImage.Format.Format_RGBA8888,
-}
-
 
 def ensure_application() -> None:
     """Start an offscreen application if there is none: Qt cannot shape text without one."""
@@ -22,14 +16,22 @@ def ensure_application() -> None:
         QApplication(["thyroview", "-platform", "windows" if os.name == "nt" else "offscreen"])
 
 
-def to_qimage(pixels: NDArray[np.uint8]) -> QImage:
-    """Copy grey, RGB or RGBA pixels into the format that Qt scales fastest."""
+def to_qimage(pixels: NDArray[np.uint8], table: list[int] | None = None) -> QImage:
+    """Copy grey or RGB pixels, or indices into a `table` of ARGB, into the format that Qt scales fastest."""
     pixels = np.ascontiguousarray(pixels)
     rows, columns = pixels.shape[:2]
-    channels = pixels.size // (rows * columns)
-    shared = QImage(pixels.data, columns, rows, columns * channels, _FORMATS[channels])
-    fastest = QImage.Format.Format_ARGB32_Premultiplied if channels == 4 else QImage.Format.Format_RGB32
-    return shared.convertToFormat(fastest)
+    channels, formats = pixels.size // (rows * columns), QImage.Format
+    stored = (
+        formats.Format_Indexed8
+        if table
+        else formats.Format_RGB888
+        if channels == 3
+        else formats.Format_Grayscale8
+    )
+    shared = QImage(pixels.data, columns, rows, columns * channels, stored)
+    if table:
+        shared.setColorTable(table)
+    return shared.convertToFormat(formats.Format_ARGB32_Premultiplied if table else formats.Format_RGB32)
 
 
 def to_rgb(image: QImage) -> NDArray[np.uint8]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QImage
+from PySide6.QtGui import QImage, qRgba
 
 from thyroview.geometry import Box, Point, Points, nonzero_box
 from thyroview.imaging.plane import EdgeLetters
@@ -40,16 +40,15 @@ class Heatmap:
         if (box := nonzero_box(self.values)) is None:
             return None
         levels = np.fmin(np.fmax(self.values[box.slices], 0), 1) * 255  # unlike clip, fmax turns NaN to 0
-        return box, to_qimage(_heat_table().take(levels.astype(np.uint8))[..., None].view(np.uint8))
+        return box, to_qimage(levels.astype(np.uint8), _heat_table())
 
 
 @cache
-def _heat_table() -> NDArray[np.uint32]:
-    """Return RGBA for 256 levels. Opacity rises without a step, so that no level reads as a border."""
+def _heat_table() -> list[int]:
+    """Return ARGB for 256 levels. Opacity rises without a step, so that no level reads as a border."""
     levels = np.linspace(0, 1, 256)
-    return (
-        np.column_stack([heat_colours(levels), (255 * levels**1.3).astype(np.uint8)]).view(np.uint32).ravel()
-    )
+    colours = np.column_stack([heat_colours(levels), 255 * levels**1.3]).astype(int).tolist()
+    return [qRgba(*colour) for colour in colours]
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,8 @@ from thyroview.imaging.loading import scan
 from thyroview.imaging.volume import Axis, Volume
 
 SLICES = {"small": 300, "large": 3000}
-FRAMES = {"small": 200, "large": 2000}
-BASELINE_FRAMES = 20
+FRAMES = {"small": (20, 200), "large": (2000,)}
+LONGEST_BASELINE = 200  # pixel_array needs 20 MB a frame, so the longest cine would not fit in memory
 PEAK_MEMORY = """
 import sys, thyroview
 series = thyroview.load(sys.argv[1])[0]
@@ -94,11 +94,11 @@ def ct_rows(scratch: Path, slices: int) -> Iterator[Row]:
 
 def cine_rows(scratch: Path, frames: int) -> Iterator[Row]:
     cine = write_cine(scratch / "cine.dcm", frames)
-    # pixel_array holds every frame several times over, so it is timed on a short cine.
-    short = write_cine(scratch / "short.dcm", BASELINE_FRAMES)
-    baseline = median_ms(lambda: pydicom.dcmread(short).pixel_array, 1) / BASELINE_FRAMES
-    plugin = "pylibjpeg" if importlib.util.find_spec("libjpeg") else "Pillow"
     ours = median_ms(lambda: decode_all(cine), 3) / frames
+    compared = min(frames, LONGEST_BASELINE)
+    same = write_cine(scratch / "compared.dcm", compared)
+    baseline = median_ms(lambda: pydicom.dcmread(same).pixel_array, 1) / compared
+    plugin = "pylibjpeg" if importlib.util.find_spec("libjpeg") else "Pillow"
     yield Row(
         f"JPEG cine of {frames} frames, a frame", ours, "ms", baseline, f"pixel_array, {plugin}", "30x faster"
     )
@@ -109,8 +109,9 @@ def cine_rows(scratch: Path, frames: int) -> Iterator[Row]:
 
 def run(size: str) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
+        for frames in FRAMES[size]:
+            yield from cine_rows(Path(scratch), frames)
         yield from ct_rows(Path(scratch), SLICES[size])
-        yield from cine_rows(Path(scratch), FRAMES[size])
         bare, name = python_ms("-c", "import numpy, pydicom"), "import numpy, pydicom"
         for title, path, target in [("cine", "cine.dcm", "at most 2x"), ("CT", "ct", "")]:
             elapsed = python_ms("-m", "thyroview", "info", Path(scratch, path))

@@ -41,15 +41,19 @@ class NewFile:
 
 
 @contextmanager
-def new_file(path: Path, *, replace: bool = False) -> Iterator[NewFile]:
-    """Move a finished draft to `path`, or to "name-2", "name-3"... if that is taken and must stay."""
+def new_file(path: Path, *, replace: bool = False, durable: bool = True) -> Iterator[NewFile]:
+    """Move a finished draft to `path`, or to "name-2", "name-3"... if that is taken and must stay.
+
+    Unless `durable` is off, the draft reaches the disk first, so that the file is whole after a power cut too.
+    """
     file = NewFile(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield file
-            with file.draft.open("r+b") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with file.draft.open("r+b") as written:
+                    os.fsync(written.fileno())
             file.path = file.draft.replace(path) if replace else _publish(file.draft, path)
         finally:
             file.draft.unlink(missing_ok=True)
@@ -57,9 +61,9 @@ def new_file(path: Path, *, replace: bool = False) -> Iterator[NewFile]:
         raise ExportError(f"Could not write {path}: {error.strerror or error}") from error
 
 
-def write_file(path: Path, content: bytes, *, replace: bool = False) -> Path:
+def write_file(path: Path, content: bytes, *, replace: bool = False, durable: bool = True) -> Path:
     """Write as `new_file` does, and return where the file went."""
-    with new_file(path, replace=replace) as file:
+    with new_file(path, replace=replace, durable=durable) as file:
         file.draft.write_bytes(content)
     return file.path
 

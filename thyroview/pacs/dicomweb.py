@@ -129,9 +129,7 @@ class WebClient(Client):
         ):
             if _is_cut_short(dataset):
                 raise self._failure("sent an object that is cut short")
-            file = io.BytesIO()
-            dataset.save_as(file)
-            inbox.take(file.getvalue())
+            inbox.take(_as_received(dataset))
         if self._response.status_code == 206:
             raise self._failure("says that it sent only a part")
 
@@ -184,6 +182,13 @@ class WebClient(Client):
         self._response = response
         if response.is_redirect:
             raise self._failure("redirects elsewhere, which is not followed; give the final address")
+
+
+def _as_received(dataset: Dataset) -> bytes:
+    """pydicom keeps the buffer that it parsed, unless it had to inflate that."""
+    if not isinstance(file := getattr(dataset, "buffer", None), io.BytesIO):
+        dataset.save_as(file := io.BytesIO())
+    return file.getvalue()
 
 
 def _is_cut_short(dataset: Dataset) -> bool:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from socketserver import BaseServer
 from typing import Any
 
 from pydicom import DataElement, Dataset, config
@@ -20,6 +21,7 @@ from pynetdicom.status import (
     QR_MOVE_SERVICE_CLASS_STATUS,
     code_to_category,
 )
+from pynetdicom.transport import ThreadedAssociationServer
 
 from thyroview.pacs import contexts
 from thyroview.pacs.client import CONNECT_TIMEOUT_S, Client
@@ -170,9 +172,9 @@ class DimseClient(Client):
 
         try:
             archive = {address[0] for *_, address in socket.getaddrinfo(node.host, None)}
-            server = entity.start_server(
+            server = entity.make_server(
                 (association.requestor.address, node.listen_port),
-                block=False,
+                server_class=ThreadedAssociationServer,
                 ssl_context=node.tls_context(ssl.Purpose.CLIENT_AUTH) if node.tls else None,
                 evt_handlers=[*self._handlers(), (evt.EVT_C_STORE, receive)],
                 contexts=contexts.for_listening(),
@@ -181,11 +183,13 @@ class DimseClient(Client):
             raise PacsError(
                 f"Port {node.listen_port} cannot be opened for C-MOVE: {error.strerror}."
             ) from None
-        assert server is not None
+        # start_server would look for the end only twice a second.
+        threading.Thread(target=server.serve_forever, args=(0.05,), name="pacs listener", daemon=True).start()
         try:
             yield
         finally:
-            server.shutdown()
+            BaseServer.shutdown(server)
+            server.server_close()
             for incoming in server.active_associations:
                 incoming.join(1)  # Its release may still be on the way.
                 with suppress(OSError, AttributeError):

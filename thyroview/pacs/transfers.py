@@ -131,7 +131,9 @@ class Inbox:
         path = self.folder / f"{series}-{instance}-{content}.dcm"
         with self._lock:
             try:
-                self.files[path if path.exists() else write_file(path, file)] = None
+                if not (path.exists() and path.read_bytes() == file):
+                    write_file(path, file, replace=True, durable=False)  # the archive keeps the original
+                self.files[path] = None
             except ThyroViewError as error:
                 self.problems.append(f"{error}.")
                 return False

@@ -23,4 +23,5 @@ def test_studies_opened_and_closed_leave_nothing_behind(start, probe, tmp_path):
         widgets = len(QApplication.allWidgets())
         counts.append((widgets, threading.active_count(), len(multiprocessing.active_children())))
     assert counts[-1] == counts[4]  # by then the recent list is full
+    assert user.casebook.undo_title is None
     assert not any(reference() for reference in opened[:-2])

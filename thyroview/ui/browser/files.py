@@ -76,11 +76,16 @@ class Files(QObject):
             study = [
                 s for s in self._workspace.opened if (s.patient, s.study) == (chosen.patient, chosen.study)
             ]
-            self._opener.replace(dict.fromkeys(study))
+            self._close(study)
 
     def close_all(self) -> None:
         self._opener.cancel()
-        self._opener.replace(dict.fromkeys(self._workspace.opened))
+        self._close(self._workspace.opened)
+
+    def _close(self, closing: list[Series]) -> None:
+        self._opener.replace(dict.fromkeys(closing))
+        if not self._workspace.opened:  # or Ctrl+Z in the next exam could take back work on this patient
+            self._workspace.casebook.clear_history()
 
     def set_modality(self, modality: str, series: Series | None = None) -> None:
         chosen, casebook = series or self._workspace.series, self._workspace.casebook

@@ -10,7 +10,7 @@ from thyroview.imaging.calibration import Calibration, CalibrationSource, Region
 from thyroview.render import colours
 from thyroview.render.builders import finding_colour, finding_items, mm_per_column, stored_items
 from thyroview.render.painter import render
-from thyroview.render.scene import Heatmap, LegendEntry, Picture, Scene, Shape
+from thyroview.render.scene import Corners, Heatmap, LegendEntry, Picture, Scene, Shape
 from thyroview.render.view import View
 
 pytestmark = pytest.mark.usefixtures("qapp")
@@ -41,6 +41,14 @@ def test_the_scale_bar_has_the_length_it_states():
     picture = render(Scene(BLACK, mm_per_column=0.1), View(800, 600, zoom=2))
     bar = np.flatnonzero(picture[579:584].max(axis=(0, 2)) > 100)
     assert np.ptp(bar) == pytest.approx(100, abs=2)  # 5 mm is the longest step within a fifth of the width
+
+
+def test_in_a_narrow_view_the_patients_line_is_not_painted_over():
+    patient, view = ("ID 12345678 · F · 51 y",), View(220, 200)
+    alone = render(Scene(corners=Corners(patient)), view)
+    beside = render(Scene(corners=Corners(patient, ("Neck with contrast, venous phase",))), view)
+    end = np.flatnonzero(alone.max(axis=(0, 2)) > 100).max() + 1
+    assert np.array_equal(beside[:, :end], alone[:, :end]) and beside[:, end:].max() > 100
 
 
 def test_two_scales_give_no_scale_bar():

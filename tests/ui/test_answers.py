@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QScrollArea
 
 from tests.imaging import build
 from tests.ui.driver import click, scan_file, texts
@@ -172,3 +172,19 @@ def test_keys_typed_in_a_field_decide_nothing(user, tmp_path):
         user.press(key)
         assert not field.hasFocus()
     assert len(user.stored.proposals) == 1 and not user.stored.outlines
+
+
+def test_the_card_that_enter_acts_on_is_brought_into_sight(user, tmp_path):
+    user.open(scan_file(tmp_path / "1.dcm"), scan_file(tmp_path / "2.dcm", 1))
+    user.see("Proposed")
+    user.press("Return")
+    user.see("Features")
+    scroller = next(
+        area for area in user.window.findChildren(QScrollArea) if area.isAncestorOf(user.desk.cards)
+    )
+    user.wait(lambda: scroller.verticalScrollBar().maximum() > 300)
+    scroller.verticalScrollBar().setValue(300)
+    user.press("PgDown")
+    user.see("Proposed")
+    (card,) = user.desk.cards.proposals.values()
+    user.wait(lambda: card.visibleRegion().boundingRect() == card.rect())

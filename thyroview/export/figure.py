@@ -81,7 +81,7 @@ def board_figure(tiles: Sequence[Tile], style: Style) -> NDArray[np.uint8]:
 
 def _paint_tile(painter: QPainter, tile: Tile, scene: Scene, width: int, height: int) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    Pen(painter, 1.7).text(2, 8, elided(tile.title, width, 1.7), TEXT, bold=True)
+    Pen(painter, 1.7).text(2, 8, elided(tile.title, width, 1.7, bold=True), TEXT, bold=True)
     painter.translate(QPointF(0, _TITLE))
     view = View.fit_box(_subject(tile, scene), width, height, tile.annotated.frame.pixel_aspect)
     view = replace(view, text_scale=_TEXT_SCALE)

@@ -1,6 +1,7 @@
 """What stands around the image: corner text, orientation, scale bar, legend and stamps."""
 
 import math
+from itertools import zip_longest
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF
@@ -8,7 +9,7 @@ from PySide6.QtGui import QLinearGradient
 
 from thyroview.geometry import as_points
 from thyroview.render.colours import BACKGROUND, MUTED, TEXT, WARNING, Colour, heat_colours
-from thyroview.render.pen import Pen, line_height, plate_size, polygon, qcolour, text_width
+from thyroview.render.pen import Pen, elided, line_height, plate_size, polygon, qcolour, text_width
 from thyroview.render.scene import NOTICE, Heatmap, HotRegion, LegendEntry, Scene
 from thyroview.render.view import View
 
@@ -21,12 +22,14 @@ def paint_margins(pen: Pen, scene: Scene, view: View) -> None:
     inset, row = _INSET * pen.scale, line_height(pen.scale)
     corners, bottom, right = scene.corners, view.height - inset, view.width - inset
     bottom_right = (*corners.bottom_right, *([NOTICE] if scene.notice else []))
-    _block(pen, corners.top_left, inset, inset, False)
-    _block(pen, corners.top_right, right, inset, True)
-    _block(pen, corners.bottom_left, inset, bottom - row * len(corners.bottom_left), False)
-    _block(pen, bottom_right, right, bottom - row * len(bottom_right), True)
+    for lefts, rights, top, step in (
+        (corners.top_left, corners.top_right, inset, row),
+        (corners.bottom_left[::-1], bottom_right[::-1], bottom - row, -row),
+    ):
+        for number, lines in enumerate(zip_longest(lefts, rights, fillvalue="")):
+            _line_pair(pen, lines, inset, right, top + number * step, bool(scene.letters) and not number)
     _letters(pen, scene, view)
-    paint_legend(pen, scene, inset, bottom - row * (len(corners.bottom_left) + 0.3))
+    paint_legend(pen, scene, inset, right, bottom - row * (len(corners.bottom_left) + 0.3))
     if scene.mm_per_column:
         floor = bottom - row * (len(bottom_right) + 0.5)
         paint_scale_bar(pen, view.zoom / scene.mm_per_column, view.width / 5, right, floor)
@@ -35,13 +38,19 @@ def paint_margins(pen: Pen, scene: Scene, view: View) -> None:
         pen.plate(QPointF(left, inset + row * len(corners.top_right)), [STAMP], WARNING, framed=True)
 
 
-def _block(pen: Pen, lines: tuple[str, ...], x: float, top: float, right_aligned: bool) -> None:
-    for row, line in enumerate(lines):
-        left = x - text_width(line, pen.scale) * right_aligned
-        y, unit = top + row * line_height(pen.scale), pen.scale
-        area = QRectF(left - 3 * unit, y, text_width(line, unit) + 6 * unit, line_height(unit))
-        pen.painter.fillRect(area, qcolour(BACKGROUND, 0.72))  # the scanner's own text may lie beneath
-        pen.text(left, y, line, MUTED if line == NOTICE else TEXT, shadow=False)
+def _line_pair(
+    pen: Pen, lines: tuple[str, str], left: float, right: float, top: float, lettered: bool
+) -> None:
+    """Paint a line in each corner. In a narrow view the left one, which names the patient, is the last to be cut."""
+    unit, gap = pen.scale, _INSET * pen.scale
+    room = (right - left) / 2 - gap if lettered else right - left
+    first = elided(lines[0], room, unit)
+    second = elided(lines[1], min(room, right - left - text_width(first, unit) - gap), unit)
+    for line, x in ((first, left), (second, right - text_width(second, unit))):
+        if line:
+            area = QRectF(x - 3 * unit, top, text_width(line, unit) + 6 * unit, line_height(unit))
+            pen.painter.fillRect(area, qcolour(BACKGROUND, 0.72))  # the scanner's own text may lie beneath
+            pen.text(x, top, line, MUTED if line == NOTICE else TEXT, shadow=False)
 
 
 def _letters(pen: Pen, scene: Scene, view: View) -> None:
@@ -93,11 +102,11 @@ def paint_swatch(pen: Pen, colour: Colour | None, x: float, top: float) -> None:
     pen.painter.drawRoundedRect(swatch, 2 * pen.scale, 2 * pen.scale)
 
 
-def paint_legend(pen: Pen, scene: Scene, left: float, floor: float) -> None:
-    rows = legend_rows(scene)
+def paint_legend(pen: Pen, scene: Scene, left: float, right: float, floor: float) -> None:
+    unit, row = pen.scale, line_height(pen.scale)
+    rows = [(colour, elided(text, right - left - 42 * unit, unit)) for colour, text in legend_rows(scene)]
     if not rows:
         return
-    unit, row = pen.scale, line_height(pen.scale)
     top = floor - len(rows) * row - 8 * unit
     pen.backing(QRectF(left, top, max(text_width(text, unit) for _, text in rows) + 42 * unit, floor - top))
     for index, (colour, text) in enumerate(rows):

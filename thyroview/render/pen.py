@@ -122,6 +122,8 @@ class Pen:
             )
 
 
-def elided(text: str, room: float, scale: float) -> str:
-    """Shorten a bold line to fit `room`."""
-    return QFontMetricsF(font(scale, True)).elidedText(text, Qt.TextElideMode.ElideRight, room)
+def elided(text: str, room: float, scale: float, bold: bool = False) -> str:
+    """Shorten a line to fit `room`."""
+    if text_width(text, scale, bold) <= room:
+        return text
+    return QFontMetricsF(font(scale, bold)).elidedText(text, Qt.TextElideMode.ElideRight, room)

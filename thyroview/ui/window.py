@@ -24,7 +24,7 @@ from thyroview.ui.workspace import Workspace
 if TYPE_CHECKING:
     from thyroview.ui.desk import Desk
 
-_LEAST_LIST_WIDTH, _LIST_WIDTH, _SIDE_WIDTH = 96, 236, 340
+_LEAST_LIST_WIDTH, _LIST_WIDTH, _SIDE_WIDTH = 108, 236, 340
 _ROOMY_WIDTH = 1200
 _PAINTED_MS = 20
 _LONGEST_BARE_MS = 2000

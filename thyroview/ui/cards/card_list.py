@@ -73,9 +73,11 @@ class CardList(QWidget):
         for nodule in nodules:
             self.nodules[nodule.id].show_facts(nodule_facts(self._review, nodule, frame.key))
         self._advise(series, frame)
-        chosen = self.nodules.get(self._workspace.nodule_id or "") or self.proposals.get(
-            self._workspace.grid.awaiting_decision or ""
-        )
+        selected = self._workspace.nodule_id or ""
+        awaited = self.proposals.get(self._workspace.grid.awaiting_decision or "")
+        # A nodule stays selected on other images, where it must not hide the card that Enter acts on.
+        in_sight = selected in casebook.on_frame(frame.key).nodules
+        chosen = awaited if awaited and not in_sight else self.nodules.get(selected)
         if chosen is not self._chosen:
             self._chosen = chosen
             QTimer.singleShot(_LAID_OUT_MS, self, self._reveal)

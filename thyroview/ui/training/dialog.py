@@ -53,6 +53,7 @@ class TrainingDialog(QDialog):
         self.run = CommandRun(self)
         self.form = OrderForm(self._order)
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=2000)
+        self.log.setMinimumHeight(44)
         self.log.setPlaceholderText(
             "What was found and what was left out is listed here before training starts."
         )

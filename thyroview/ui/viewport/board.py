@@ -47,7 +47,7 @@ class Board(Canvas):
     confirm_pressed = Signal()
     dismiss_pressed = Signal()
     delete_pressed = Signal()
-    headroom = 46
+    text_room = (46, 26)
 
     def __init__(self, state: SharedState) -> None:
         super().__init__()

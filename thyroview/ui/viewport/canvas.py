@@ -38,8 +38,8 @@ class Canvas(QWidget):
 
     scrolled = Signal(int)
     window_changed = Signal()
-    headroom = 0
-    """The height of any corner text."""
+    text_room = (0, 0)
+    """The height of any corner text, above and below."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -133,10 +133,13 @@ class Canvas(QWidget):
 
     def fit(self) -> None:
         if (frame := self.frame) is not None:
-            # Scanners write along the top of an ultrasound, just where the corner text goes.
-            top = self.headroom if frame.modality == "US" and self.height() > 7 * self.headroom else 0
-            view = View.fit(frame.pixels.shape, self.width(), self.height() - top, frame.pixel_aspect)
-            self.view = replace(view, height=self.height(), top=max(top, view.top + top / 2))
+            # Scanners write along the edges of an ultrasound, just where the corner text goes.
+            roomy = frame.modality == "US" and self.height() > 4 * sum(self.text_room)
+            above, below = self.text_room if roomy else (0, 0)
+            view = View.fit(
+                frame.pixels.shape, self.width(), self.height() - above - below, frame.pixel_aspect
+            )
+            self.view = replace(view, height=self.height(), top=view.top + above)
         else:
             self.view, self._shape = View(self.width(), self.height()), ()
         self._fitted = True

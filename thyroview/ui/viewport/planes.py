@@ -158,7 +158,7 @@ class LinkedPlanes(QObject):
                     dashed=body.proposed,
                     selected=selected,
                     filled=True,
-                    label=() if part else (body.title,),
+                    label=(body.title,) if not part and (selected or not body.proposed) else (),
                 )
                 for part, points in enumerate(cut(body, self._volume, frame.plane))
             ]

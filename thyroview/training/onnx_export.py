@@ -46,7 +46,7 @@ def export_onnx(
     few = [example[:4] for example in examples]
     expected = predict(network, few)
     with tempfile.TemporaryDirectory() as scratch:
-        converted, quantised = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
+        converted = Path(scratch, "float.onnx")
         _convert(network, converted)
         content, error = converted.read_bytes(), _error(converted, few, expected)
         if not error <= _FLOAT_TOLERANCE:
@@ -54,7 +54,7 @@ def export_onnx(
                 f"The ONNX export differs from the Keras network by {error:.2%}, and was not kept."
             )
         if precision is not Precision.FLOAT:
-            for _ in _quantisations(converted, quantised, examples, precision):
+            for quantised in _quantisations(converted, examples, precision):
                 if (coarse := _error(quantised, few, expected)) <= _INT8_TOLERANCE:
                     content, error = quantised.read_bytes(), coarse
                     break
@@ -96,15 +96,16 @@ class _Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def _quantisations(
-    source: Path, path: Path, examples: Sequence[NDArray[np.float32]], precision: Precision
-) -> Iterator[None]:
-    """Write one int8 form after another to `path`, the fastest first."""
+    source: Path, examples: Sequence[NDArray[np.float32]], precision: Precision
+) -> Iterator[Path]:
+    """Yield one int8 form of the file after another, the fastest first."""
+    path = source.with_stem("int8")
     # Seven-bit weights (`reduce_range`) cannot overflow on processors without VNNI, so all give the same answer.
     common = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
     if precision is Precision.INT8_MATMUL:
         with _quietly():
             quantization.quantize_dynamic(source, path, op_types_to_quantize=["MatMul"], **common)
-        yield
+        yield path
         return
     model = onnx.load(source)
     inputs, heads = [x.name for x in model.graph.input], _heads(model.graph)
@@ -122,7 +123,7 @@ def _quantisations(
                 nodes_to_exclude=[*heads, *(node.name for node in model.graph.node[:first])],
                 **common,
             )
-        yield
+        yield path
 
 
 @contextlib.contextmanager

@@ -66,7 +66,7 @@ class Design:
 
 def weighted_cross_entropy(negative_weight: float, positive_weight: float) -> Loss:
     def loss(target: Tensor, logit: Tensor) -> Tensor:
-        weight = ops.where(target > 0.5, positive_weight, negative_weight)
+        weight = ops.where(target > 0.5, float(positive_weight), float(negative_weight))
         return ops.mean(weight * cross_entropy(target, logit), -1)
 
     return loss

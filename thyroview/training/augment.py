@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from thyroview.geometry import Points
-
 Grey = NDArray[np.uint8]
 _NOISE_SIDE = 1024
 
@@ -67,28 +65,6 @@ def other_scanner(image: Grey, rng: np.random.Generator, strength: float = 1.0) 
         _, encoded = cv2.imencode(".jpg", result, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 90))))
         return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
     return result
-
-
-def with_calipers(image: Grey, outline: Points, rng: np.random.Generator, arm: float) -> Grey:
-    """Paint one or two pairs of measuring marks on `outline`, with arms about `arm` pixels long."""
-    painted = image.copy()
-    arm *= rng.uniform(0.7, 1.3)
-    tone, thickness = int(rng.integers(190, 256)), 1 if arm < 6 else 2
-    angle = rng.normal(0, 0.4) + (math.pi / 2) * rng.integers(2)
-    for pair in range(1 + int(rng.random() < 0.7)):
-        reach = outline @ (math.cos(angle + pair * math.pi / 2), math.sin(angle + pair * math.pi / 2))
-        ends = outline[[reach.argmin(), reach.argmax()]]
-        directions = ((1, 0), (0, 1)) if rng.random() < 0.75 else ((0.8, 0.8), (0.8, -0.8))
-        strokes = [(end - step, end + step) for end in ends for step in np.array(directions) * arm]
-        if rng.random() < 0.3:
-            dots = np.linspace(ends[0], ends[1], max(int(np.ptp(reach) / (1.5 * arm)), 2))
-            strokes += [(dot, dot) for dot in dots]
-        cv2.polylines(painted, list(np.round(strokes).astype(np.int32)), False, tone, thickness, cv2.LINE_AA)
-        corner = np.round(ends[0] + rng.choice((-2.2, 1.0)) * arm * np.array((1, 0)) - (0, 0.6 * arm))
-        cv2.putText(
-            painted, str(pair + 1), (int(corner[0]), int(corner[1])), cv2.FONT_HERSHEY_SIMPLEX, arm / 13, tone
-        )
-    return painted
 
 
 @cache

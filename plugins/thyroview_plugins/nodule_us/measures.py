@@ -22,7 +22,7 @@ from thyroview.geometry import (
     resample,
 )
 from thyroview.imaging.frame import Frame
-from thyroview.training.augment import with_calipers
+from thyroview.training.calipers import with_calipers, without_calipers
 from thyroview.training.data.case import Case
 from thyroview.training.data.splits import Split
 from thyroview.training.evaluation.metrics import auc, dice, estimate
@@ -163,18 +163,25 @@ def _grade_scores(job: TrainingJob, split: Split) -> list[Score]:
 
 
 def _caliper_scores(job: TrainingJob, split: Split) -> list[Score]:
-    """Scanners' calipers mark the nodules that worried someone, so the score must not follow them."""
+    """Paint calipers out of the images that have them, and into the others. The score should not move."""
     rng = np.random.default_rng(job.seed)
-    shifts, patients = [], []
-    for case in [case for case in split.test if case.label and case.regions][::3]:
+    shifts: dict[str, list[tuple[float, str]]] = defaultdict(list)
+    for case in [case for case in split.test if case.label and case.regions]:
         grey, outline = case.load().grey, case.regions[0].outline
-        pictures = grey, with_calipers(grey, outline, rng, CALIPER_ARM_PER_DEPTH * len(grey))
-        plain, marked = (_outline_score(job, Frame.from_array(picture), outline) for picture in pictures)
-        if plain is not None and marked is not None:
-            shifts.append(marked - plain)
-            patients.append(case.patient or case.name)
-    rows = {"Shift of the score by painted calipers": shifts, "Size of that shift": list(map(abs, shifts))}
-    return _means(rows, patients, "held-out images")
+        way, changed = "out", without_calipers(grey)
+        if changed is None:
+            way, changed = "in", with_calipers(grey, outline, rng, CALIPER_ARM_PER_DEPTH * len(grey))
+        before, after = (
+            _outline_score(job, Frame.from_array(picture), outline) for picture in (grey, changed)
+        )
+        if before is not None and after is not None:
+            shifts[way].append((after - before, case.patient or case.name))
+    scores = []
+    for way, pairs in shifts.items():
+        moves, name = [move for move, _ in pairs], f"shift of the score by painting calipers {way}"
+        rows = {f"Mean {name}": moves, f"Mean absolute {name}": list(map(abs, moves))}
+        scores += _means(rows, [patient for _, patient in pairs], "held-out images")
+    return scores
 
 
 def _boundary_distance(a: Points, b: Points) -> float:

@@ -15,8 +15,6 @@ from thyroview_plugins.nodule_us import networks, samples
 from thyroview_plugins.nodule_us.measures import finish
 from thyroview_plugins.nodule_us.settings import FINDER, READER, Settings
 
-_TRACED_REPEATS = 3  # traced outlines are few beside boxes
-
 
 @dataclass(frozen=True)
 class Options:
@@ -30,6 +28,7 @@ class Options:
     reader_rate: float = 6e-5
     augmentation: float = 1.0
     simulated_share: float = 0.1  # simulated necks added, as a share of the real images
+    traced_repeats: int = 3  # times an epoch, where traced outlines are few beside boxes
     batch_size: int = 32
 
 
@@ -44,20 +43,20 @@ def train(job: TrainingJob) -> None:
         )
     scans = for_each(marked, partial(samples.scan_of, positive=positive), "cropping")
     if not all(nodule.traced for scan in scans for nodule in scan.nodules):
-        scans += [scan for scan in scans if scan.nodules[0].traced] * (_TRACED_REPEATS - 1)
+        scans += [scan for scan in scans if scan.nodules[0].traced] * (options.traced_repeats - 1)
     scans += [samples.simulated_scan(seed) for seed in range(int(len(marked) * options.simulated_share))]
 
     settings = Settings((options.finder_width, options.finder_height), options.reader_side)
     finder_samples = Samples(
         len(scans),
         lambda index, rng: samples.finder_sample(
-            scans[index], settings.finder_size, options.augmentation, rng
+            scans[index].either(rng), settings.finder_size, options.augmentation, rng
         ),
     )
     reader_samples = Samples(
         len(scans),
         lambda index, rng: samples.reader_sample(
-            scans[index], settings.reader_side, options.augmentation, rng
+            scans[index].either(rng), settings.reader_side, options.augmentation, rng
         ),
     )
     finder = fit(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from thyroview.geometry import Box, bounding_box, box_points, ellipse_points
 from thyroview.simulation.ultrasound import simulate_frame
-from thyroview.training.augment import other_scanner, random_pose, with_calipers
+from thyroview.training.augment import other_scanner, random_pose
+from thyroview.training.calipers import with_calipers, without_calipers
 from thyroview.training.data.case import Case, Region
 from thyroview.training.fit import Sample
 from thyroview_plugins.nodule_us.inference import panel_around
@@ -31,6 +32,10 @@ class Scan:
     panels: tuple[Tissue, ...]
     decoys: tuple[Box, ...]
     positive: str  # the class that scores 1
+    unmarked: "Scan | None" = None  # the same with the scanner's calipers painted out
+
+    def either(self, rng: np.random.Generator) -> "Scan":
+        return self.unmarked if self.unmarked and rng.random() < 0.5 else self
 
 
 def scan_of(case: Case, positive: str) -> Scan:
@@ -38,7 +43,11 @@ def scan_of(case: Case, positive: str) -> Scan:
     tissue = Tissue.of(frame)
     nodules = tuple(replace(region, label=region.label or case.label) for region in case.regions)
     panels = tuple(Tissue.of(frame, panel_around(frame, region.box)) for region in nodules)
-    return Scan(tissue, nodules, panels, _dark_blobs(tissue, nodules), positive)
+    scan = Scan(tissue, nodules, panels, _dark_blobs(tissue, nodules), positive)
+    if (clean := without_calipers(frame.grey)) is None:
+        return scan
+    whole, *parts = (replace(part, pixels=clean[part.box.slices]) for part in (tissue, *panels))
+    return replace(scan, unmarked=replace(scan, tissue=whole, panels=tuple(parts)))
 
 
 def simulated_scan(seed: int) -> Scan:
@@ -142,9 +151,9 @@ def _as_drawn(box: Box, rng: np.random.Generator) -> Box:
     chance = rng.random()
     slack = (
         rng.normal(0, 0.025, 4)
-        if chance < 0.35
+        if chance < 0.3
         else rng.uniform(0, 0.28, 4)
-        if chance < 0.7
+        if chance < 0.75
         else rng.uniform(-0.16, 0.2, 4)
     )
     return Box(*(np.array(box) + slack * (-box.width, -box.height, box.width, box.height)).tolist())

@@ -31,4 +31,4 @@ def test_backbone_gives_the_original_network_s_features(name):
 def test_dice_cross_entropy_of_an_undecided_map():
     mask = np.array([1.0, 1, 0, 0], np.float32).reshape(1, 2, 2, 1)
     loss = np.asarray(dice_cross_entropy(mask, np.zeros_like(mask)))
-    assert loss == pytest.approx([1 - (2 * 1 + 1) / (2 + 2 + 1) + np.log(2)])
+    assert loss == pytest.approx([1 - (2 * 1 + 32) / (2 + 2 + 32) + np.log(2)])

@@ -4,6 +4,8 @@ from keras import ops
 
 from thyroview.training.networks.pretrained import Tensor
 
+_DICE_SMOOTHING_PX = 32  # or the barely visible tips of nodules would outweigh their bodies
+
 
 def cross_entropy(target: Tensor, logits: Tensor) -> Tensor:
     """Binary cross-entropy of each element."""
@@ -14,5 +16,6 @@ def dice_cross_entropy(mask: Tensor, logits: Tensor) -> Tensor:
     """One minus the soft Dice coefficient, plus the mean cross-entropy, of batch x H x W x 1 maps in 0..1."""
     axes = (1, 2, 3)
     found = ops.sigmoid(logits)
-    dice = (2 * ops.sum(found * mask, axes) + 1) / (ops.sum(found + mask, axes) + 1)
+    overlap = 2 * ops.sum(found * mask, axes) + _DICE_SMOOTHING_PX
+    dice = overlap / (ops.sum(found + mask, axes) + _DICE_SMOOTHING_PX)
     return 1 - dice + ops.mean(cross_entropy(mask, logits), axes)

@@ -199,7 +199,7 @@ class Planter:
             y, x = np.array(divmod(place, self._settings.size)) + rng.uniform(-0.5, 0.5, 2)
             room = 2 * float(depth[place]) * self._pixel_mm
             diameter = (
-                rng.uniform(5, max(11, 1.3 * room)) if rng.random() < 0.82 else 10 + 26 * rng.random() ** 2
+                rng.uniform(5, max(13, 1.3 * room)) if rng.random() < 0.82 else 10 + 26 * rng.random() ** 2
             )
             reaches = [
                 math.hypot(x - other.x, y - other.y) * self._pixel_mm / (diameter + other.diameter)
@@ -210,7 +210,8 @@ class Planter:
             ):  # far enough for one's bulge to leave the other's outline alone
                 continue
             nodule = random_nodule(rng, (float(x), float(y), middle), diameter, gland_hu, noise)
-            if diameter > 2.1 * room or (nodule.contrast > 0 and diameter > 1.1 * room):
+            widest = 1.1 if nodule.contrast > 0 else 3.0 if nodule.growth is Growth.INVADES else 2.1
+            if diameter > widest * room:
                 nodule = replace(nodule, growth=Growth.BULGES)
             if at_equator:
                 pass

@@ -53,6 +53,7 @@ class MainWindow(QMainWindow):
         self._due.timeout.connect(self.furnish)
         self._due.start(_LONGEST_BARE_MS)
         workspace.open_requested.connect(self.files.open)
+        workspace.close_requested.connect(self.files.close)
         workspace.active_changed.connect(self._furnish_soon)
         self.opener.idle.connect(self._furnish_soon)
 

@@ -109,6 +109,7 @@ class Workspace(QObject):
     """The window is closing: end threads and processes."""
 
     open_requested = Signal(list)
+    close_requested = Signal(list)
     show_requested = Signal(object, object, bool)
     noticed = Signal(str, Level, str)
     withdrawn = Signal(str)
@@ -135,6 +136,9 @@ class Workspace(QObject):
     def open(self, paths: Iterable[Path]) -> None:
         """Add files or folders to the series list, in the background, and show the first image."""
         self.open_requested.emit(list(paths))
+
+    def close(self, closing: Iterable[Series]) -> None:
+        self.close_requested.emit(list(closing))
 
     def show(self, series: Series, index: int | None = None, *, beside: bool = False) -> None:
         """Show a frame in the active viewport, or in a second one next to it. By default, the last one seen."""

@@ -76,13 +76,13 @@ class Files(QObject):
             study = [
                 s for s in self._workspace.opened if (s.patient, s.study) == (chosen.patient, chosen.study)
             ]
-            self._close(study)
+            self.close(study)
 
     def close_all(self) -> None:
         self._opener.cancel()
-        self._close(self._workspace.opened)
+        self.close(self._workspace.opened)
 
-    def _close(self, closing: list[Series]) -> None:
+    def close(self, closing: list[Series]) -> None:
         self._opener.replace(dict.fromkeys(closing))
         if not self._workspace.opened:  # or Ctrl+Z in the next exam could take back work on this patient
             self._workspace.casebook.clear_history()
@@ -111,7 +111,7 @@ class Files(QObject):
             action.setCheckable(True)
             action.setChecked(series.modality == modality)
         menu.addSeparator()
-        menu.addAction("Close s&eries", partial(self._opener.replace, {series: None}))
+        menu.addAction("Close s&eries", partial(self.close, [series]))
         menu.addAction("Close &study", partial(self.close_study, series))
         menu.aboutToHide.connect(menu.deleteLater)
         menu.popup(position)

@@ -9,7 +9,9 @@ from thyroview.errors import ThyroViewError
 from thyroview.export.files import new_file, safe_name
 from thyroview.findings import backup, casefile
 from thyroview.findings.exam import Exam
+from thyroview.findings.image import names_patient, person_of
 from thyroview.findings.patients import delete_patient
+from thyroview.imaging.series import Series
 from thyroview.ui.record.dialogs import ExamList, ask_save_path, confirm, run_dialog, while_waiting
 from thyroview.ui.record.fields import finish_typing
 from thyroview.ui.widgets import button, column, counted, label, row
@@ -94,19 +96,31 @@ def delete_a_patient(workspace: Workspace) -> None:
         return
     chosen = exams.chosen
     assert chosen
-    count = len(store.find(Exam, patient_key=chosen.patient_key))
+    theirs = store.find(Exam, patient_key=chosen.patient_key)
     question = (
-        f"Delete {chosen.patient.describe()}, with {counted(count, 'exam')}, from the store "
+        f"Delete {chosen.patient.describe()}, with {counted(len(theirs), 'exam')}, from the store "
         "and all its backups?\n\nThis cannot be undone."
     )
     if not confirm(workspace.window, "Delete a patient", question, "Delete for good"):
         return
     workspace.select(None)
+    workspace.close(_naming(workspace, theirs))  # or the next proposal would store the patient again
     if unsearched := delete_patient(workspace.casebook, chosen.patient_key):
         text = "The patient is deleted, but may remain in copies that could not be searched."
         workspace.notify(text, Level.WARNING, "\n".join(map(str, unsearched)))
     else:
         workspace.notify("The patient is deleted from the store and its backups.")
+
+
+def _naming(workspace: Workspace, exams: list[Exam]) -> list[Series]:
+    """Return the open series whose files name the patient of these exams."""
+    keys, ids = {exam.patient.key for exam in exams} - {None}, {exam.id for exam in exams}
+    return [
+        series
+        for series in filter(names_patient, workspace.opened)
+        if person_of(series).key in keys
+        or any(image.exam_id in ids for image in workspace.casebook.images(series).values())
+    ]
 
 
 def _describe_backup(path: Path) -> str:

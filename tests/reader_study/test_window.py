@@ -103,3 +103,20 @@ def test_a_study_is_prepared_from_the_window(qtbot, lobby, home, tmp_path):
     qtbot.waitUntil(dialog.start.isEnabled, timeout=60_000)
     assert lobby.about.text().startswith("new: 5 cases"), dialog.log.toPlainText()
     click(dialog, "Done")
+
+
+def test_a_new_reader_does_not_inherit_the_group_of_a_shorter_name(qtbot, lobby):
+    sign_in(qtbot, lobby).close()
+    qtbot.keyClicks(lobby.reader.lineEdit(), "A")
+    assert lobby.group.currentText() == "Junior"
+    qtbot.keyClicks(lobby.reader.lineEdit(), "B")
+    assert lobby.group.isEnabled() and not lobby.group.currentText()
+
+
+def test_the_viewers_own_windows_hide_with_it(qtbot, lobby):
+    opinions = QDialog(lobby.parent())
+    opinions.show()
+    window = sign_in(qtbot, lobby)
+    assert not opinions.isVisible()
+    window.close()
+    assert opinions.isVisible()

@@ -33,6 +33,7 @@ class Lobby(QDialog):
         self.reading: ReadingWindow | None = None
         self._workspace = workspace
         self._readings: dict[str, Reading] = {}
+        self._hidden: list[QDialog] = []
         self.about, self.progress, self.problem = label(), label(role="muted"), label(role="error")
         self.reader, self.group = QComboBox(editable=True), QComboBox(editable=True)
         self.reader.setCompleter(None)  # type: ignore[arg-type]  # or "Ann" would become "Anna", and go on with her cases
@@ -109,6 +110,8 @@ class Lobby(QDialog):
         earlier = self._readings.get(same_name(self.reader.currentText()))
         if earlier:
             self.group.setCurrentText(earlier.group)
+        elif not self.group.isEnabled():  # "Ann" was typed on the way to "Anna"
+            self.group.setCurrentText("")
         self.group.setEnabled(self.study is not None and earlier is None)
         self.start.setText("Carry on" if earlier else "Start reading")
         self.start.setEnabled(self.study is not None and not (earlier and earlier.finished))
@@ -133,12 +136,18 @@ class Lobby(QDialog):
             return
         self.reading.leaving.connect(self._come_back)
         self.reading.showFullScreen()
-        # The viewer may show the very patients of the study, by name.
+        # The viewer and its dialogs may show the very patients of the study, by name.
         self.hide()
-        self._workspace.window.hide()
+        viewer = self._workspace.window
+        self._hidden = [dialog for dialog in viewer.findChildren(QDialog) if dialog.isVisible()]
+        for window in (viewer, *self._hidden):
+            window.hide()
 
     def _come_back(self) -> None:
         self._workspace.window.show()
+        for dialog in self._workspace.window.findChildren(QDialog):
+            if dialog in self._hidden:  # one may have closed itself meanwhile
+                dialog.show()
         self.load(self.study.folder if self.study else None)
         self.open()
 

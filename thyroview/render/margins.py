@@ -8,9 +8,9 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QLinearGradient
 
 from thyroview.geometry import as_points
-from thyroview.render.colours import BACKGROUND, MUTED, TEXT, WARNING, Colour, heat_colours
+from thyroview.render.colours import BACKGROUND, TEXT, WARNING, Colour, heat_colours
 from thyroview.render.pen import Pen, elided, line_height, plate_size, polygon, qcolour, text_width
-from thyroview.render.scene import NOTICE, Heatmap, HotRegion, LegendEntry, Scene
+from thyroview.render.scene import Heatmap, HotRegion, LegendEntry, Scene
 from thyroview.render.view import View
 
 HEAT_LEGEND = "Where the model looked, not a border"
@@ -21,17 +21,16 @@ _INSET = 10
 def paint_margins(pen: Pen, scene: Scene, view: View) -> None:
     inset, row = _INSET * pen.scale, line_height(pen.scale)
     corners, bottom, right = scene.corners, view.height - inset, view.width - inset
-    bottom_right = (*corners.bottom_right, *([NOTICE] if scene.notice else []))
     for lefts, rights, top, step in (
         (corners.top_left, corners.top_right, inset, row),
-        (corners.bottom_left[::-1], bottom_right[::-1], bottom - row, -row),
+        (corners.bottom_left[::-1], corners.bottom_right[::-1], bottom - row, -row),
     ):
         for number, lines in enumerate(zip_longest(lefts, rights, fillvalue="")):
             _line_pair(pen, lines, inset, right, top + number * step, bool(scene.letters) and not number)
     _letters(pen, scene, view)
     paint_legend(pen, scene, inset, right, bottom - row * (len(corners.bottom_left) + 0.3))
     if scene.mm_per_column:
-        floor = bottom - row * (len(bottom_right) + 0.5)
+        floor = bottom - row * (len(corners.bottom_right) + 0.5)
         paint_scale_bar(pen, view.zoom / scene.mm_per_column, view.width / 5, right, floor)
     if scene.unreviewed:
         left = right - plate_size([STAMP], pen.scale).width()
@@ -50,7 +49,7 @@ def _line_pair(
         if line:
             area = QRectF(x - 3 * unit, top, text_width(line, unit) + 6 * unit, line_height(unit))
             pen.painter.fillRect(area, qcolour(BACKGROUND, 0.72))  # the scanner's own text may lie beneath
-            pen.text(x, top, line, MUTED if line == NOTICE else TEXT, shadow=False)
+            pen.text(x, top, line, shadow=False)
 
 
 def _letters(pen: Pen, scene: Scene, view: View) -> None:

@@ -149,5 +149,3 @@ class Scene:
     mm_per_column: float | None = None
     """Draws a scale bar."""
     unreviewed: bool = False
-    notice: bool = False
-    """Says that this is research software."""

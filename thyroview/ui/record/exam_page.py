@@ -22,7 +22,7 @@ from thyroview.ui.record.forms import ExamForm
 from thyroview.ui.record.patient_dialog import choose_patient
 from thyroview.ui.record.preferences import RecordSettings
 from thyroview.ui.record.worksheet_section import AGE_PATTERN, NODES
-from thyroview.ui.widgets import button, clear, column, label, row
+from thyroview.ui.widgets import button, clear, column, label, row, titled
 from thyroview.ui.workspace import Workspace
 
 _LOBE_AXES = ("Width", "Depth", "Length")
@@ -94,10 +94,10 @@ class ExamFields(ExamForm):
                 self.patient,
                 self._choose,
                 self._namesakes,
-                row(_captioned("Exam date", self.date), _captioned("Age, years", self.age)),
-                _captioned("Indication", self.indication),
+                row(titled("Exam date", self.date), titled("Age, years", self.age)),
+                titled("Indication", self.indication),
                 *(column(self._lobe_captions[name], lobe, spacing=2) for name, lobe in self.lobes.items()),
-                _captioned("Isthmus", self.isthmus),
+                titled("Isthmus", self.isthmus),
                 self.conclusion,
                 None,
                 spacing=9,
@@ -159,14 +159,14 @@ class Conclusion(QWidget):
             "Node levels", lambda text: form.set("Set nodes", node_levels=text), "Level, such as right IV"
         )
         self.system = Choice("Advice follows", {each: each.value for each in System}, self._choose_system)
-        self._systems = _captioned("Advice follows", self.system)
+        self._systems = titled("Advice follows", self.system)
         self.impression = OwnWords(
             "Impression",
             lambda text, basis: form.set("Edit impression", impression=text, impression_basis=basis),
             8,
         )
         nodes = column(label("Neck nodes", "caption"), self.nodes, self.levels, spacing=3)
-        self.setLayout(column(nodes, self._systems, _captioned("Impression", self.impression), spacing=9))
+        self.setLayout(column(nodes, self._systems, titled("Impression", self.impression), spacing=9))
 
     def refresh(self) -> None:
         summary = summarize(self._form.casebook, self._form.exam)
@@ -182,12 +182,6 @@ class Conclusion(QWidget):
         chosen = self._form.casebook.preferred_system = system or self._form.exam.system
         self._form.set("Choose system", system=chosen)
         remember(self._form.workspace, RecordSettings, system=chosen)
-
-
-def _captioned(caption: str, field: QWidget) -> QWidget:
-    holder = QWidget()
-    holder.setLayout(column(label(caption, "caption"), field, spacing=3))
-    return holder
 
 
 def add_nodule(workspace: Workspace) -> None:

@@ -27,7 +27,6 @@ class Arrangement(QWidget):
     active_changed = Signal()
     frame_shown = Signal()
     """The active viewport shows another frame, or none."""
-    playing_changed = Signal(bool)
     pointer_text = Signal(str)
     _confirm_pressed = Signal()
     _dismiss_pressed = Signal()
@@ -39,7 +38,6 @@ class Arrangement(QWidget):
         self._state = SharedState(casebook, self)
         self._buttons = MouseButtons()
         self._opened: list[Series] = []
-        self._playing = False
         self._listening = True
         self._cells = QGridLayout(self)
         self._cells.setContentsMargins(0, 0, 0, 0)
@@ -93,12 +91,6 @@ class Arrangement(QWidget):
             if viewport.series is series:
                 self._keeping_planes(viewport.clear)
 
-    def clear(self) -> None:
-        self.set_planes(False)
-        for viewport in self.viewports:
-            viewport.clear()
-        self._state.select(Selection())
-
     def set_opened(self, opened: Iterable[Series]) -> None:
         """Name all open series, so that a prior is marked even when it is shown alone."""
         self._opened = list(opened)
@@ -142,7 +134,6 @@ class Arrangement(QWidget):
             self._state.select(Selection(self._state.selection.nodule))
             self._outline_active()
             self.active_changed.emit()
-            self._follow_cine()
             if not viewport.isAncestorOf(self.focusWidget() or self):
                 viewport.setFocus()
 
@@ -160,7 +151,6 @@ class Arrangement(QWidget):
         board.dismiss_pressed.connect(self._dismiss_pressed)
         board.delete_pressed.connect(self._delete_pressed)
         viewport.frame_shown.connect(partial(self._follow_frame, viewport))
-        viewport.cine.changed.connect(self._follow_cine)
         return viewport
 
     def _discard(self, viewport: Viewport) -> None:
@@ -216,11 +206,6 @@ class Arrangement(QWidget):
             self._tell_pointer(viewport)
         if viewport is self.active:
             self.frame_shown.emit()
-
-    def _follow_cine(self) -> None:
-        if self.active.playing != self._playing:
-            self._playing = self.active.playing
-            self.playing_changed.emit(self._playing)
 
     def _follow_casebook(self) -> None:
         if self.planes:

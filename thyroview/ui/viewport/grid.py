@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 from thyroview.errors import ThyroViewError
 from thyroview.findings.answer import Answer
 from thyroview.findings.casebook import Casebook
-from thyroview.findings.marks import Outline
 from thyroview.ui.viewport.arrangement import Arrangement
 from thyroview.ui.viewport.events import OutlineDrawn, OutlineWanted
 from thyroview.ui.viewport.state import Selection
@@ -90,12 +89,6 @@ class ViewportGrid(Arrangement):
     @property
     def selected_proposal(self) -> str | None:
         return self._state.selection.proposal
-
-    @property
-    def selected_outline(self) -> Outline | None:
-        """The selected outline, if it is in sight in the active viewport."""
-        selected = sheet.selected if (sheet := self.active.board.sheet) else None
-        return selected if isinstance(selected, Outline) else None
 
     @property
     def awaiting_decision(self) -> str | None:

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from tests.findings.builders import PLAIN, finding, oval, set_fields, speckle
+from tests.imaging import build
 from thyroview.export.annotated import AnnotatedSeries
 from thyroview.export.files import ExportError
 from thyroview.export.folder import export_to_folder
@@ -69,6 +70,12 @@ def test_objects_are_valid_in_the_sources_study_and_seg_comes_back(
     source, request, casebook, tmp_path, require
 ):
     check(casebook, request.getfixturevalue(source), tmp_path, require)
+
+
+def test_a_sex_that_the_standard_does_not_list_is_left_empty(casebook, tmp_path, require):
+    (series,) = load(build.save(build.image(speckle(1), PatientSex="U"), tmp_path / "source"))
+    check(casebook, series, tmp_path, require)
+    assert pydicom.dcmread(written(casebook, series, Format.SR, tmp_path)[0]).PatientSex == ""
 
 
 def test_an_uncalibrated_picture_exports_with_the_image_it_refers_to(casebook, tmp_path, require):

@@ -72,7 +72,8 @@ def source_of(annotated: AnnotatedSeries, index: int) -> Source:
     else:
         typed, date = exam.patient, exam.date
         name, identifier, born, sex = typed.name.replace(", ", "^", 1), typed.id, typed.birth_date, typed.sex
-    header.PatientName, header.PatientID, header.PatientSex = name, identifier, sex
+    header.PatientName, header.PatientID = name, identifier
+    header.PatientSex = sex if sex in ("F", "M", "O") else ""  # hospital systems also write "U"
     header.PatientBirthDate, header.StudyDate = _day(born), _day(date)
     if dicom_header(series, index) is not None:
         for keyword in _UIDS:

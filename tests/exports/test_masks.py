@@ -139,3 +139,11 @@ def test_a_mask_that_does_not_fit_is_refused(values, cause, tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(values), str(tmp_path / "mask.nii"))
     with pytest.raises(ExportError, match=cause):
         read_outlines(tmp_path / "mask.nii", study())
+
+
+def test_a_mask_is_read_by_its_content_whatever_its_name(tmp_path):
+    values = np.zeros((300, 400), np.uint8)
+    values[100:140, 50:120] = 1
+    sitk.WriteImage(sitk.GetImageFromArray(values), str(tmp_path / "mask.nii.gz"))
+    (outline,) = read_outlines((tmp_path / "mask.nii.gz").rename(tmp_path / "Knoten ä.Nii.gz"), study())
+    assert np.array_equal(contour_to_mask(outline.points, values.shape), values)

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from thyroview.export.files import ExportError, frame_in
 from thyroview.imaging.loading import load
+from thyroview.imaging.location import blamed
 from thyroview.imaging.plane import Plane
 from thyroview.imaging.series import Series
+from thyroview.imaging.volume_files import VolumeFile
 
 Labels = NDArray[np.int32]
 
@@ -21,22 +22,22 @@ def read_labels(path: Path, series: Series, shown: int = 0) -> dict[int, Labels]
     Slices are matched by their place in the patient. Other frames are matched pixel for pixel: a stack to
     the whole series, and a single map to the frame that its file name counts, or else to `shown`.
     """
-    (mask,) = load(path)
+    mask = load(path)[0]
+    if not isinstance(file := mask.refs[0].source, VolumeFile):
+        raise ExportError(f"{path}: it is not a NIfTI or NRRD file")
     if series.plane(0) and mask.plane(0):
-        labels = _by_position(path, mask, series)
-    else:
-        stack = sitk.GetArrayFromImage(sitk.ReadImage(str(path)))  # in the file's own order
-        stack = stack.reshape(-1, *stack.shape[-2:])
-        indices = range(len(series)) if len(stack) > 1 else [frame_in(path.name, len(series), shown)]
-        frame = series[indices[0]]
-        if stack.shape != (len(indices), frame.height, frame.width):
-            sizes = (
-                " × ".join(map(str, stack.shape[::-1])),
-                f"{frame.width} × {frame.height} × {len(indices)}",
-            )
-            raise ExportError(f"{path}: it is {sizes[0]}, and the images are {sizes[1]}")
-        labels = {index: _whole(path, each) for index, each in zip(indices, stack, strict=True) if each.any()}
-    return labels
+        return _by_position(path, mask, series)
+    with blamed(path):
+        stack = file.as_stored()
+    indices = range(len(series)) if len(stack) > 1 else [frame_in(path.name, len(series), shown)]
+    frame = series[indices[0]]
+    if stack.shape != (len(indices), frame.height, frame.width):
+        own, wanted = (
+            " × ".join(map(str, stack.shape[::-1])),
+            f"{frame.width} × {frame.height} × {len(indices)}",
+        )
+        raise ExportError(f"{path}: it is {own}, and the images are {wanted}")
+    return {index: _whole(path, each) for index, each in zip(indices, stack, strict=True) if each.any()}
 
 
 def _whole(path: Path, values: NDArray[np.number]) -> Labels:

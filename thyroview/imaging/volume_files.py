@@ -91,12 +91,16 @@ class VolumeFile(Source):
         origin = as_vector(self._origin + number * z * self._axes[2])
         return Plane(origin, (x, y), as_vector(self._axes[0]), as_vector(self._axes[1]), z)
 
+    def as_stored(self) -> Pixels:
+        """Read the voxels as slices x H x W in the file's own order, not turned to axial."""
+        with self._reader() as reader:
+            array: Pixels = sitk.GetArrayFromImage(reader.Execute())
+        return array.reshape(-1, *array.shape[-2:])
+
     def _slice(self, number: int) -> Pixels:
         with _reading:
             if self._values is None:
-                with self._reader() as reader:
-                    array = sitk.GetArrayFromImage(reader.Execute())
-                by_xyz = array.reshape(-1, *array.shape[-2:]).T.transpose(self._order)
+                by_xyz = self.as_stored().T.transpose(self._order)
                 self._values = np.flip(by_xyz, tuple(self._flips)).T
         return np.array(self._values[number], order="C")
 

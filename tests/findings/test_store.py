@@ -291,6 +291,16 @@ def test_a_bad_case_file_is_refused(tmp_path, content, cause):
         casefile.read_case(tmp_path / "case")
 
 
+def test_a_case_file_damaged_on_its_way_is_refused(casebook, tmp_path):
+    series, path = study(), tmp_path / "case"
+    draw(casebook, series)
+    write_case(casebook, casebook.exam(series, series[0]).patient_key, path)
+    data = path.read_bytes()
+    path.write_bytes(data[:39] + b"\xff" * 20 + data[59:])  # the start of the packed records
+    with pytest.raises(ThyroViewError, match="not a readable"):
+        casefile.read_case(path)
+
+
 def test_no_query_of_daily_work_scans_a_table(casebook):
     """What keeps a store of 10,000 studies as fast as an empty one."""
     from thyroview.export.report import build_report

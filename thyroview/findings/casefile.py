@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -85,7 +86,7 @@ def read_case(path: Path) -> Case:
             document = json.loads(archive.read(_RECORDS))
         refuse_newer(document["format"], path)
         records = [codec.decode(kinds[record["type"]], record) for record in document["records"]]
-    except (OSError, EOFError, zipfile.BadZipFile, *codec.ERRORS) as error:
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, *codec.ERRORS) as error:
         raise ThyroViewError(f"{path} is not a readable ThyroView case file: {error}") from error
     here = str(path.absolute())
     return Case(tuple(replace(each, path=here) if isinstance(each, Image) else each for each in records))

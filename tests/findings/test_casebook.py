@@ -7,6 +7,7 @@ from PIL import Image as Picture
 
 import thyroview
 from tests.findings.builders import ct, finding, oval, set_fields, speckle, study
+from tests.imaging import build
 from thyroview.analysis.panels import Curve, OutlinePanel, PicturePanel, PlotPanel, TablePanel, Tone
 from thyroview.analysis.result import Value
 from thyroview.errors import LoadError, ThyroViewError
@@ -19,7 +20,7 @@ from thyroview.findings.store import StoreError
 from thyroview.geometry import Box, box_points
 from thyroview.imaging.calibration import Calibration, CalibrationSource, Region
 from thyroview.imaging.frame import Frame
-from thyroview.imaging.series import Series
+from thyroview.imaging.series import Series, SeriesKind
 
 
 def test_measurements_follow_non_square_pixels():
@@ -71,6 +72,16 @@ def test_work_follows_the_image_and_not_its_path(tmp_path):
         casebook.seen(series)
         assert casebook.on_frame(series[0].key).image.load().key == series[0].key
         assert casebook.undo_title is None
+
+
+def test_a_cut_copy_of_a_cine_keeps_the_work_on_its_whole_frames(casebook, tmp_path):
+    frames = [speckle(seed) for seed in range(3)]
+    path = build.save(build.image(frames[0], frames), tmp_path / "cine")
+    (whole,) = thyroview.load(path)
+    for index in (0, 2):
+        casebook.add_outline(whole, whole[index], oval(60, 40))
+    path.write_bytes(path.read_bytes()[:-100])
+    assert casebook.marked_frames(thyroview.load(path)[0]) == [0]
 
 
 def test_a_manual_calibration_holds_for_one_image_and_is_undone(casebook):
@@ -231,6 +242,14 @@ def test_ct_outlines_far_apart_or_on_one_slice_are_two_nodules(casebook):
     series = ct([0, 5, 60])
     outlines = [casebook.add_outline(series, series[index], circle(20)) for index in (0, 0, 2)]
     assert len({outline.nodule_id for outline in outlines}) == 3
+
+
+def test_slices_that_are_no_volume_give_no_length_or_volume(casebook):
+    series = replace(ct([0, 5]), kind=SeriesKind.STILLS)
+    first = casebook.add_outline(series, series[0], circle(20))
+    casebook.add_outline(series, series[1], circle(20), nodule_id=first.nodule_id)
+    solid = sections.solid(casebook.outlines(first.nodule_id))
+    assert (solid.length_mm, solid.volume_ml) == (None, None)
 
 
 def test_a_ct_nodule_is_not_edited_with_its_other_slices_closed(casebook):

@@ -106,8 +106,8 @@ def solid(outlines: Iterable[Outline]) -> Solid | None:
     if not stacks:
         return None
     stack = max(stacks.values(), key=len)
-    if len(stack) == 1:
-        return Solid(1, None, None, stack[0][0].density)
+    if len(stack) == 1 or not all(slab.thickness_mm for slab, _ in stack):  # stills have no depth
+        return Solid(len(stack), None, None, _pooled(stack))
     shares = [(slab, area * slab.thickness_mm) for slab, area in stack]
     volume_ml = sum(share for _, share in shares) / 1000
     return Solid(len(stack), sum(slab.thickness_mm for slab, _ in stack), volume_ml, _pooled(shares))

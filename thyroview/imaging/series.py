@@ -189,7 +189,8 @@ class Series(Sequence[Frame]):
     def _indices_by_label(self) -> dict[str, list[int]]:
         indices: dict[str, list[int]] = {}
         for index, (source, number) in enumerate(self.refs):
-            indices.setdefault(source.label(number), []).append(index)
+            if number < source.whole_frames:  # a frame that is cut off has no key
+                indices.setdefault(source.label(number), []).append(index)
         return indices
 
     def _blamed(self, index: int) -> AbstractContextManager[None]:

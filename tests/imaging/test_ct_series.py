@@ -134,7 +134,6 @@ def test_reformats_put_tilted_uneven_slices_at_their_true_places(tilted, axis, l
 def test_depths_and_places_are_true_under_tilt(tilted):
     assert tilted.slab_mm == pytest.approx(np.array([1, 1, 2.5, 4, 5.5, 7, 7]) * np.cos(np.radians(20)))
     assert tilted.locate(tilted.to_patient(4, (7, 21))) == pytest.approx((4, 7, 21))
-    assert tilted.affine is None
 
 
 def test_stills_make_no_volume(tmp_path):
@@ -154,5 +153,5 @@ def test_nifti_and_nrrd_open_as_the_same_axial_volume_however_stored(tmp_path, n
     (series,) = thyroview.load(written.rename(tmp_path / name))
     opened = Volume.from_series(series)
     assert series.modality == "CT" and np.array_equal(opened.values, values)
-    assert opened.affine @ (1, 1, 1, 1) == pytest.approx((10.5, -19.25, 32, 1))
+    assert opened.to_patient(1, (1, 1)) == pytest.approx((10.5, -19.25, 32))
     assert series[0].distance_mm((0, 0), (0, 4)) == pytest.approx(3)

@@ -33,7 +33,6 @@ class Region:
     y1: int
     kind: RegionKind = RegionKind.TISSUE
     spacing_mm: Spacing | None = None
-    colour_flow: bool = False
 
     @property
     def area(self) -> int:

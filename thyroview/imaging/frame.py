@@ -21,8 +21,6 @@ class Acquisition:
     transducer: str = ""
     body_part: str = ""
     depth_mm: float | None = None
-    manufacturer: str = ""
-    contrast_agent: str = ""
     image_type: tuple[str, ...] = ()
 
 

@@ -116,12 +116,6 @@ class Location:
     member: str = ""
     member_number: int = 0
 
-    @classmethod
-    def of(cls, path: Path) -> "Location":
-        """Describe a file on disk."""
-        status = path.stat()
-        return cls(path, status.st_size, status.st_mtime_ns)
-
     def __str__(self) -> str:
         return f"{self.archive.location}/{self.member}" if self.archive else str(self.path)
 

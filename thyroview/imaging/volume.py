@@ -111,21 +111,6 @@ class Volume:
         offsets = corners - self._origins[0]
         return np.array([self._origins.min(0) + offsets.min(0), self._origins.max(0) + offsets.max(0)])
 
-    @cached_property
-    def affine(self) -> Floats | None:
-        """The 4 x 4 map from `(x, y, index, 1)` to patient coordinates, or None for uneven spacing.
-
-        Under gantry tilt it has a shear.
-        """
-        first, count = self.planes[0], len(self.planes)
-        step = np.multiply(first.normal, first.thickness_mm or 1)
-        if count > 1:
-            step = (self._origins[-1] - self._origins[0]) / (count - 1)
-        if np.abs(self._origins[0] + np.outer(range(count), step) - self._origins).max() > 0.05:
-            return None
-        in_plane = np.array([first.x_axis, first.y_axis]).T * first.spacing_mm
-        return np.vstack([np.column_stack([in_plane, step, first.origin]), (0, 0, 0, 1)])
-
     def to_patient(self, index: int, points: ArrayLike) -> Floats:
         """Map pixels of one slice (... x 2) to patient coordinates (... x 3)."""
         return self.planes[index].to_patient(points)

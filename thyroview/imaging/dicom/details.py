@@ -88,8 +88,6 @@ def acquisition_of(header: Header) -> Acquisition:
         header.text("TransducerType").upper(),
         header.text("BodyPartExamined").upper(),
         header.number("DepthOfScanField"),
-        header.text("Manufacturer").upper(),
-        header.text("ContrastBolusAgent").upper(),
         tuple(filter(None, header.text("ImageType").upper().split("\\"))),
     )
 

@@ -78,7 +78,7 @@ def _region(item: Header) -> Region | None:
     )
     x, y = (abs(item.number(f"PhysicalDelta{axis}") or 0) * 10 for axis in "XY")
     spacing = (x, y) if kind is RegionKind.TISSUE and in_centimetres and x and y else None
-    return Region(x0, y0, x1, y1, kind, spacing, content == _COLOUR_FLOW)
+    return Region(x0, y0, x1, y1, kind, spacing)
 
 
 def _was_resized(regions: list[Region], width: int, height: int) -> bool:

@@ -10,7 +10,7 @@ from thyroview.findings.image import exam_of
 from thyroview.findings.marks import Form, Outline
 from thyroview.findings.reading import FrameFindings, Reader
 from thyroview.findings.summary import NoduleSummary, Summary, summarize
-from thyroview.geometry import Points, area, bounding_box, ellipse_points
+from thyroview.geometry import Points, area
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series, SeriesKind
 from thyroview.imaging.window import Window
@@ -64,8 +64,7 @@ class Section:
 
     @property
     def border(self) -> Points:
-        """The outline. A box stands for the ellipse inside it, as it does when measured."""
-        return ellipse_points(bounding_box(self.points)) if self.is_box else self.points
+        return self.outline.border if self.outline else self.points
 
 
 @dataclass(frozen=True, eq=False)

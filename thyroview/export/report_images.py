@@ -62,7 +62,8 @@ def _key_image(stored: FrameFindings, image: Image, opened: Sequence[Series]) ->
     picture = canvas(*SIZE)
     with QPainter(picture) as painter:
         scene = frame_scene(frame, window, stored_items(frame, replace(stored, answers=())))
-        paint(painter, scene, _view(frame, _shown(frame, stored)))
+        view = View.fit_box(_shown(frame, stored), *SIZE, frame.pixel_aspect)
+        paint(painter, scene, replace(view, text_scale=2.8))
     return KeyImage(caption, picture)
 
 
@@ -75,10 +76,4 @@ def _shown(frame: Frame, stored: FrameFindings) -> Box:
         return bounding_box(np.vstack(marks)).grown(
             *(_CT_SURROUNDINGS_MM / mm for mm in frame.plane.spacing_mm)
         )
-    panels = scan_panels(frame) or [Box(0, 0, frame.width - 1, frame.height - 1)]
-    return bounding_box(np.vstack([*marks, *map(box_points, panels)]))
-
-
-def _view(frame: Frame, box: Box) -> View:
-    view = View.fit((round(box.height) + 1, round(box.width) + 1), *SIZE, frame.pixel_aspect)
-    return replace(view.panned(-box.x0 * view.scale[0], -box.y0 * view.scale[1]), text_scale=2.8)
+    return bounding_box(np.vstack([*marks, *map(box_points, scan_panels(frame))]))

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from thyroview.findings.exam import new_id
 from thyroview.findings.measure import Measurement, Slab
-from thyroview.geometry import Point, Points
+from thyroview.geometry import Point, Points, bounding_box, ellipse_points
 
 
 class Plane(StrEnum):
@@ -41,6 +41,11 @@ class Outline:
     slab: Slab | None = None
     """Its place in a volume, and the values inside it."""
     id: str = field(default_factory=new_id)
+
+    @property
+    def border(self) -> Points:
+        """The nodule's edge. A box stands for the ellipse inside it, as it does when measured."""
+        return ellipse_points(bounding_box(self.points)) if self.form is Form.BOX else self.points
 
 
 @dataclass(frozen=True)

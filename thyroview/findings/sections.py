@@ -40,10 +40,7 @@ def placed(outline: Outline, series: Series, index: int) -> Outline:
     first = max(index - 1, 0)
     neighbours = [near for near in map(series.plane, range(first, min(index + 2, len(series)))) if near]
     thickness = float(slab_thicknesses(neighbours)[index - first]) if is_volume(series) else 0.0
-    points = outline.points
-    if outline.form is Form.BOX:
-        points = geometry.ellipse_points(geometry.bounding_box(points))
-    slab = Slab(series.key, plane.position_mm, thickness, density(series[index], points))
+    slab = Slab(series.key, plane.position_mm, thickness, density(series[index], outline.border))
     axial = abs(plane.normal[2]) >= _AXIAL_COSINE
     return replace(outline, slab=slab, plane=Plane.TRANSVERSE if axial else outline.plane)
 
@@ -63,8 +60,8 @@ def interpolate(series: Series, drawn: dict[int, Outline]) -> dict[int, Outline]
             plane, frame = series.plane(index), series[index]
             assert below and above and plane
             points = geometry.interpolate_contours(
-                plane.to_pixels(below.to_patient(_border(drawn[low]))),
-                plane.to_pixels(above.to_patient(_border(drawn[high]))),
+                plane.to_pixels(below.to_patient(drawn[low].border)),
+                plane.to_pixels(above.to_patient(drawn[high].border)),
                 (plane.position_mm - below.position_mm) / (above.position_mm - below.position_mm),
             )
             outline = Outline(
@@ -72,11 +69,6 @@ def interpolate(series: Series, drawn: dict[int, Outline]) -> dict[int, Outline]
             )
             filled[index] = placed(outline, series, index)
     return filled
-
-
-def _border(outline: Outline) -> geometry.Points:
-    is_box = outline.form is Form.BOX
-    return geometry.ellipse_points(geometry.bounding_box(outline.points)) if is_box else outline.points
 
 
 def continued_nodule(index: int, new: Outline, others: Iterable[tuple[int, Outline]]) -> str | None:

@@ -29,7 +29,7 @@ def described(dataset):
     "pair",
     [("benign", "malignant"), ("follicular adenoma", "follicular carcinoma"), ("normal", "cancer"), ("fa", "ftc"),
      ("smooth margin", "irregular margin"), ("not malignant", "malignant"), ("0", "1"),
-     ("goitre", "carcinoma"), ("circle", "square")],
+     ("goitre", "carcinoma"), ("circle", "square"), ("1", "2"), ("type a", "type b"), ("b", "m")],
 )  # fmt: skip
 def test_the_score_points_to_the_graver_class(pair):
     assert ordered(reversed(pair)) == pair
@@ -126,6 +126,7 @@ def from_table(folder, text):
         CLEAN.replace("scans/", "").replace(".png", "").replace("007", "7").replace(",0", ","),
         CLEAN + CLEAN,
         CLEAN.replace("benign", "\uff42enign."),
+        CLEAN.replace("benign", "benign \0"),
         'Patient ID,Notes,Diagnosis,File name\n1,"small, round",Benign,007.png\n2,,MALIGNANT,b.png',
     ],
 )
@@ -174,6 +175,18 @@ def test_a_table_gives_a_box_for_each_nodule_and_never_guesses_a_file(scans):
     assert (case.label, [region.label for region in case.regions]) == ("malignant", ["benign", "malignant"])
     assert case.regions[0].box == pytest.approx((1, 2, 10.5, 12))
     assert "could be other/007.png or scans/007.png" in dataset.left_out[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,label,x1,y1,x2,y2\nb,benign,1,2,1100,12",
+        "image,label,x0,y0,x1,y1\nb,benign,\uff11,\uff12\uff0e\uff10,1\u00a0100,12",
+    ],
+)
+def test_boxes_as_people_write_them(scans, text):
+    (case,) = from_table(scans, text).cases
+    assert [region.box for region in case.regions] == [pytest.approx((1, 2, 1100, 12))]
 
 
 def test_labelme_files(tmp_path):

@@ -27,10 +27,10 @@ _NO_LABEL = {
     "unlabeled",
 }
 _NEGATIVE = re.compile(
-    r"\b(benign\w*|neg|negative|normal|adenomas?|fa|fta|smooth|low|no|non\w*|not|false|b|0)\b"
+    r"\b(benign\w*|neg|negative|normal|adenomas?|fa|fta|smooth|low|no|non\w*|not|false|0)\b"
 )
 _POSITIVE = re.compile(
-    r"\b(malign\w*|pos|positive|abnormal|carcinomas?|cancer|f?t?c|ptc|irregular|high|yes|true|m|1)\b"
+    r"\b(malign\w*|pos|positive|abnormal|carcinomas?|cancer|f?t?c|ptc|irregular|high|yes|true|m)\b"
 )
 
 

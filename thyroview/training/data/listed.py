@@ -17,6 +17,7 @@ HELD_BACK = {"train": False, "training": False} | dict.fromkeys(
     ("val", "valid", "validation", "test", "testing"), True
 )
 _BOX = (Column.X0, Column.Y0, Column.X1, Column.Y1)
+_THOUSANDS_SPACE = re.compile(r"(?<=\d) (?=\d{3}\b)")
 
 
 def _spelling(text: str) -> PurePosixPath:
@@ -113,7 +114,9 @@ def _case(
 
 
 def _box(row: TableRow) -> Box | None:
-    texts = [row.cells.get(side, "") for side in _BOX]
+    texts = [
+        _THOUSANDS_SPACE.sub("", unicodedata.normalize("NFKC", row.cells.get(side, ""))) for side in _BOX
+    ]
     if not set(_BOX) <= set(row.cells) or not any(map(class_name, texts)):
         return None
     for text in texts:

@@ -16,6 +16,8 @@ MAX_TABLE_BYTES = 100 * 2**20
 MAX_ROWS = 1_000_000
 _ROWS_ABOVE_HEADER = 50
 _COLUMNS_READ = 256
+_CORNERS_FROM_ONE = {"x1": "x0", "y1": "y0", "x2": "x1", "y2": "y1"}
+_INVISIBLE = str.maketrans("", "", "\0\u200b\ufeff")
 Grid = list[list[str]]
 
 
@@ -123,6 +125,8 @@ def _sheets(path: Path) -> Iterator[tuple[str, Grid]]:
 
 def _columns(row: Sequence[str], path: Path) -> dict[Column, int] | None:
     headings = [re.sub(r"\(.*?\)|[\W_]", "", cell.casefold()) for cell in row]
+    if set(_CORNERS_FROM_ONE) <= set(headings) and "x0" not in headings:
+        headings = [_CORNERS_FROM_ONE.get(text, text) for text in headings]
     matches = {
         column: next(
             filter(
@@ -164,7 +168,7 @@ def _row(place: str, row: Sequence[str], header: Sequence[str], columns: dict[Co
             f"{place} has more cells than the header; put quotes around text that holds the separator."
         )
     cells = {
-        column: row[at].strip().strip("\u200b\ufeff") if at < len(row) else ""
+        column: row[at].translate(_INVISIBLE).strip() if at < len(row) else ""
         for column, at in columns.items()
     }
     if any("\n" in cell for cell in cells.values()):

@@ -170,3 +170,15 @@ def test_a_new_head_learns_from_the_features_what_the_score_does_not_show(cases,
     fresh = [Frame.from_array(contrasted(1000 + number, number % 2)) for number in range(6)]
     labels = [thyroview.analyze(frame, model=tmp_path / "new").findings[0].label for frame in fresh]
     assert labels == ["adenoma", "carcinoma"] * 3
+    again = ("train", "bright", tmp_path / "Ward", "--from", tmp_path / "new", "--out", tmp_path / "again")
+    assert not printed_json(capsys, *again)["head"]["keeps_meaning"]
+
+
+def test_a_nodule_without_a_class_never_takes_its_neighbours(cases, tmp_path, capsys):
+    site = class_folders(tmp_path / "site", 10)
+    rows = ["image,label,x0,y0,x1,y1"]
+    for path in site.rglob("*.png"):
+        rows += [f"{path.name},{path.parent.name},5,5,30,30", f"{path.name},,40,30,70,60"]
+    (site / "labels.csv").write_text("\n".join(rows))
+    card = printed_json(capsys, "train", "bright", site, "--from", "shipped", "--out", tmp_path / "new")
+    assert card["scores"][0]["cases"] == 4

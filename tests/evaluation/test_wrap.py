@@ -6,7 +6,7 @@ from onnx import helper
 
 import thyroview
 from tests.analysis.builders import network_of, small_network
-from tests.evaluation.builders import picture, printed_json, refusal
+from tests.evaluation.builders import class_folders, labelme, picture, printed_json, refusal
 from thyroview.geometry import bounding_box
 from thyroview.imaging.frame import Frame
 
@@ -54,6 +54,14 @@ def test_a_classifier_of_nodule_crops_sees_only_the_box(tmp_path, capsys):
     pixels[10:21, 10:21] = 255
     assert "needs an outline" in ask(pixels).declined
     assert ask(pixels, box=(10, 10, 20, 20)).findings[0].score == pytest.approx(1 / (1 + np.exp(-1)))
+
+
+def test_a_whole_image_classifier_gets_no_figures_for_outlines(tmp_path, capsys):
+    wrapped(capsys, mean_classifier(tmp_path / "net.onnx"), *CLASSES, "--scale", "0-1")
+    for path in list(class_folders(tmp_path / "in", 2).rglob("*.png")):
+        labelme(path.with_suffix(".json"), [("nodule", "polygon", [[10, 10], [30, 10], [30, 30]])])
+    report = printed_json(capsys, "evaluate", "wrapped", tmp_path / "in", "--model", tmp_path / "model")
+    assert [result["mode"] for result in report["results"]] == ["with outline", "unaided"]
 
 
 def test_an_onnx_segmenter_of_any_size(tmp_path, capsys):

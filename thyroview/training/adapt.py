@@ -39,7 +39,9 @@ def adapt(job: TrainingJob, plugin: Plugin, base: Model) -> None:
     with_outline = 2 * sum(bool(case.regions) for case in labelled) > len(labelled)
     if plugin.manifest.needs is Needs.CONTOUR and not with_outline:
         raise DataError(f"{plugin.name} needs outlines or boxes, and most of the data has none.")
-    keeps_meaning = classes == tuple(name.casefold() for name in base.card.classes)
+    same_classes = classes == tuple(name.casefold() for name in base.card.classes)
+    # The networks under an earlier head may have been taught other classes than its card names.
+    keeps_meaning = same_classes and (base.card.head or Head()).keeps_meaning
     with tempfile.TemporaryDirectory() as scratch:
         draft = replace(job, out=Path(scratch))
         shared = share_networks(plugin, base, draft.out)
@@ -76,12 +78,11 @@ def _unseen_checks(split: Split, base: ModelCard) -> Split:
     return replace(split, tune=tune, test=test, left_out=(*split.left_out, *reasons))
 
 
-def _answers(job: TrainingJob, case: Case, with_outline: bool) -> list[tuple[str | None, Finding]]:
+def _answers(job: TrainingJob, case: Case, with_outline: bool) -> list[tuple[str, Finding]]:
     frame = case.load()
-    asked = [(region.outline, region.label) for region in case.regions if region.label]
     return [
         (label, finding)
-        for contour, label in (asked if with_outline else [(None, case.label)])
+        for contour, label in case.questions(with_outline)
         for finding in analyze(frame, job.plugin, contour=contour, model=job.out).findings[:1]
     ]
 

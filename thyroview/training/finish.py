@@ -58,10 +58,7 @@ def score_cases(job: TrainingJob, split: Split, cases: Sequence[Case], with_outl
     truth, scores, patients, declined = [], [], [], 0
     for case in tqdm([case for case in cases if case.label], "scoring", unit="image", mininterval=2, delay=1):
         frame = case.load()
-        asked = (
-            [(region.outline, region.label or case.label) for region in case.regions] if with_outline else []
-        )
-        for contour, label in asked or ([] if with_outline else [(None, case.label)]):
+        for contour, label in case.questions(with_outline):
             result = analyze(frame, job.plugin, contour=contour, model=job.out)
             declined += result.declined is not None
             if result.findings:

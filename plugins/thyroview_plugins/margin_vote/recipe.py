@@ -168,5 +168,5 @@ def _outlined(split: Split) -> Split:
 
 
 def _marks(split: Split, cases: Sequence[Case]) -> tuple[list[tuple[Case, Region]], NDArray[np.bool_]]:
-    marks = [(case, region) for case in cases for region in case.regions]
-    return marks, np.array([split.target(region.label or case.label) for case, region in marks], bool)
+    marks = [(case, region) for case in cases for region in case.regions if case.label_of(region)]
+    return marks, np.array([split.target(case.label_of(region)) for case, region in marks], bool)

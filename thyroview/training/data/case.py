@@ -40,6 +40,16 @@ class Case:
     patient: str | None = None
     held_back: bool = False  # in the data set's own test part
 
+    def label_of(self, region: Region) -> str | None:
+        """A frame's class is that of its gravest nodule, and says nothing of an unlabelled one beside that."""
+        return region.label if any(each.label for each in self.regions) else self.label
+
+    def questions(self, with_outline: bool) -> list[tuple[Points | None, str]]:
+        """Return each labelled nodule's outline and class; or, without outlines, None and the frame's class."""
+        if not with_outline:
+            return [(None, self.label)] if self.label else []
+        return [(region.outline, label) for region in self.regions if (label := self.label_of(region))]
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -13,7 +13,7 @@ from thyroview.analysis.result import Band, Result
 from thyroview.analysis.run import analyze
 from thyroview.geometry import Box, Points, bounding_box, box_iou
 from thyroview.imaging.frame import Frame
-from thyroview.training.data.case import Case, DataError, Dataset, Region
+from thyroview.training.data.case import Case, DataError, Dataset
 from thyroview.training.data.splits import for_each
 from thyroview.training.evaluation.cohort import Cohort, Member
 from thyroview.training.evaluation.outlines import Agreement, agreement, expected_ellipse, loose_box
@@ -113,13 +113,11 @@ def _observations(subject: Subject, member: Member, frame: Frame) -> list[Observ
     manifest, case = subject.plugin.manifest, member.case
     observations = [_unaided(subject, member, frame)] if manifest.needs is not Needs.CONTOUR else []
     for place, region in enumerate(case.regions):
-        # A frame's class is that of its gravest nodule, and says nothing of an unlabelled one beside that.
-        label = region.label or (None if any(each.label for each in case.regions) else case.label)
-        if (truth := _truth(subject, label)) is not None:
+        if (truth := _truth(subject, case.label_of(region))) is not None:
             result = subject.ask(frame, contour=region.outline)
             observations.append(_scored(member, Mode.OUTLINE, place, truth, result))
-        if manifest.outlines and region.traced:
-            observations.append(_from_box(subject, member, place, region, frame))
+        if manifest.outlines and region.traced and (boxed := _from_box(subject, member, place, frame)):
+            observations.append(boxed)
     return observations
 
 
@@ -156,9 +154,13 @@ def _unaided(subject: Subject, member: Member, frame: Frame) -> Observation:
     return replace(scored, found=found, outline=outline)
 
 
-def _from_box(subject: Subject, member: Member, place: int, region: Region, frame: Frame) -> Observation:
+def _from_box(subject: Subject, member: Member, place: int, frame: Frame) -> Observation | None:
+    """None where the model is a whole-frame classifier, which has no outline to measure."""
+    region = member.case.regions[place]
     box = loose_box(region.box, int(member.fingerprint[:8], 16) + place)
     result = subject.ask(frame, box=box)
+    if any(each.whole_frame for each in result.findings):
+        return None
     return replace(
         _scored(member, Mode.BOX, place, None, result),
         outline=agreement(_outlines(result)[:1], [region.outline], frame),

@@ -1,4 +1,5 @@
 import csv
+import io
 import os
 
 import numpy as np
@@ -121,3 +122,11 @@ def test_doctor_runs_each_network_and_notices_a_damaged_one(home, capsys, monkey
     write_model(home / "models" / "ours")
     (home / "models/ours/net.onnx").write_bytes(b"cut")
     assert refusal(capsys, "doctor") == "thyroview: These checks failed: ours"
+
+
+def test_a_file_name_that_the_output_cannot_encode_is_still_reported(archive, monkeypatch):
+    path = save(archive / "甲状腺.png", picture(0))
+    redirected = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr("sys.stdout", redirected)
+    assert main(["analyze", str(path), "--plugin", "bright"]) == 0
+    assert b"???.png: " in redirected.buffer.getvalue()

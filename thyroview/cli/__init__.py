@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments` and `run`, imported only when called."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words in (["-h"], ["--help"], ["--version"]):
         print(f"thyroview {__version__}" if words == ["--version"] else _overview())
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Redirected on Windows, it lacks most scripts.
     name = words.pop(0) if words and words[0] in COMMANDS else "view"
     try:
         command = import_module(f"thyroview.cli.{name}")

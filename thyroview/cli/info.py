@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -41,11 +40,9 @@ def run(args: argparse.Namespace) -> int:
     lines = [line for one in series for line in _describe(one)]
     lines += [f"Skipped {one.name}: {one.reason}" for one in skipped]
     lines += [f"Failed {one.message}" for one in failed]
-    encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        # A file's text must not steer the terminal, nor fail on one that lacks its script.
-        shown = "".join(letter if letter.isprintable() else " " for letter in line)
-        print(shown.encode(encoding, "replace").decode(encoding))
+        # A file's text must not steer the terminal.
+        print("".join(letter if letter.isprintable() else " " for letter in line))
     return 0
 
 

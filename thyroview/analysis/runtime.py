@@ -65,7 +65,6 @@ class Network:
             raise ModelError(f"{name}.onnx does not load: {plain_words(error)}") from None
         self.inputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_inputs())
         self.input_shapes = [sizes(port) for port in self._cpu.get_inputs()]
-        self.outputs: tuple[str, ...] = tuple(port.name for port in self._cpu.get_outputs())
 
     def __call__(self, *arrays: Array) -> tuple[Array, ...]:
         if len(arrays) != len(self.inputs):
@@ -78,10 +77,6 @@ class Network:
                 self._settle_device(content, gpu_trial.fixed_input(feed))
             outputs = self._run_on_gpu(self._gpu, feed) if self._gpu else None
         return outputs or self._run_on_cpu(feed)
-
-    def named(self, *arrays: Array) -> dict[str, Array]:
-        """Run, and return the outputs by name."""
-        return dict(zip(self.outputs, self(*arrays), strict=True))
 
     def _run_on_cpu(self, feed: Feed) -> tuple[Array, ...]:
         try:

@@ -189,6 +189,12 @@ def test_boxes_as_people_write_them(scans, text):
     assert [region.box for region in case.regions] == [pytest.approx((1, 2, 1100, 12))]
 
 
+def test_a_row_in_an_unknown_split_is_not_trained_on(scans):
+    dataset = from_table(scans, "image,label,split\n007,benign,train\nb,malignant,holdout")
+    assert [case.label for case in dataset.cases] == ["benign"]
+    assert "'holdout' is not train, val or test" in dataset.left_out[0]
+
+
 def test_labelme_files(tmp_path):
     for seed, name in enumerate("abcd"):
         save(tmp_path / f"{name}.png", picture(seed))

@@ -64,3 +64,9 @@ def test_ddti_keeps_pictures_whose_outlines_are_cut_off(data):
     ddti = read_dataset(data / "ddti")
     assert (len(ddti.cases), len({c.patient for c in ddti.cases}), len(ddti.left_out)) == (391, 312, 8)
     assert not next(c for c in ddti.cases if c.name == "54_1").regions
+
+
+def test_copies_of_a_picture_count_as_one_patient():
+    split = split_cases([dataset([*map(case, range(20)), case(100, picture=4, size=140)])])
+    patients = {c.name: c.patient or c.name for c in (*split.fit, *split.tune, *split.test)}
+    assert patients["100"] == patients["4"] and len(set(patients.values())) == 20

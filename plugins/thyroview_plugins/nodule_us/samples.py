@@ -41,7 +41,7 @@ class Scan:
 def scan_of(case: Case, positive: str) -> Scan:
     frame = case.load()
     tissue = Tissue.of(frame)
-    nodules = tuple(replace(region, label=region.label or case.label) for region in case.regions)
+    nodules = tuple(replace(region, label=case.label_of(region)) for region in case.regions)
     panels = tuple(Tissue.of(frame, panel_around(frame, region.box)) for region in nodules)
     scan = Scan(tissue, nodules, panels, _dark_blobs(tissue, nodules), positive)
     if (clean := without_calipers(frame.grey)) is None:

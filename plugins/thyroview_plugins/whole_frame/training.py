@@ -64,9 +64,10 @@ class Trainer:
             nodules = tuple(
                 (
                     (region.outline - box[:2] + 0.5) / (box.width + 1, box.height + 1),
-                    self.split.target(region.label or case.label),
+                    self.split.target(label),
                 )
                 for region in case.regions
+                if (label := case.label_of(region))
             )
             examples.append(Example(View.of(frame, box, size), self.split.target(case.label), nodules))
         return examples

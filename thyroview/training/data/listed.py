@@ -105,6 +105,8 @@ def _case(
         regions = [Region(ellipse_points(box), label, traced=False) for box, label in marked.items() if box]
     patient = rows[0].cells.get(Column.PATIENT, "")
     part = rows[0].cells.get(Column.SPLIT, "").casefold()
+    if class_name(part) and part not in HELD_BACK:  # taken for training, a test case would flatter the model
+        raise DataError(f"{rows[0].place}: the split {part!r} is not train, val or test")
     return image.case(
         named[0],
         regions,

@@ -75,7 +75,10 @@ def split_cases(
     prints, left_out = read_fingerprints(list(sources))
     strata: dict[tuple[int, str | None], list[list[Case]]] = defaultdict(list)
     parts: tuple[list[Case], list[Case], list[Case]] = ([], [], [])
+    patients: dict[Case, str] = {}
     for group in group_cases(prints, sources):
+        if len(group) > 1:  # copies of a picture count as one patient in the intervals
+            patients |= dict.fromkeys(group, group[0].patient or group[0].name)
         free = [case for case in group if fold or not case.held_back]
         if not free:
             parts[2].extend(group)
@@ -92,6 +95,9 @@ def split_cases(
     kept = {
         case: case if any(source is t for t in teachers) else _unlabelled(case)
         for case, source in sources.items()
+    }
+    kept |= {
+        case: replace(kept[case], patient=name) for case, name in patients.items() if case.patient != name
     }
     fit, tune, test = (tuple(kept[case] for case in part) for part in parts)
     return Split(

@@ -8,7 +8,6 @@ from thyroview.findings.exam import Exam, Nodule
 from thyroview.findings.image import Image
 from thyroview.findings.marks import Form, Outline
 from thyroview.findings.store import Store
-from thyroview.geometry import bounding_box, ellipse_points
 from thyroview.training.data.case import Case, DataError, Dataset, Region
 from thyroview.training.data.classes import class_name, local_dataset
 
@@ -48,5 +47,4 @@ def read_store(folder: Path, modality: str | None) -> Dataset:
 
 
 def _region(outline: Outline, label: str | None) -> Region:
-    points = ellipse_points(bounding_box(outline.points)) if outline.form is Form.BOX else outline.points
-    return Region(points, label, traced=outline.form is not Form.BOX)
+    return Region(outline.border, label, traced=outline.form is not Form.BOX)

@@ -152,6 +152,8 @@ class Board(Canvas):
         """End any gesture before the frame or tool changes, keeping what is complete enough to keep."""
         if self.gesture and self.gesture.worth_keeping:
             self.finish_drawing()
+        if isinstance(self.gesture, Unsaved):
+            self._state.notice.emit("The drawing could still not be saved, and was given up.")
         self.cancel_drawing()
 
     def left_navigation(self) -> Tool:

@@ -82,9 +82,7 @@ class LabelledLesson:
             if (centre := find_trachea(frame)) is None:
                 return None
             placement = in_patient(frame, centre, settings.size, settings.field_mm / settings.size)
-        nodules = [
-            (placement.from_frame(region.outline), region.label or case.label) for region in case.regions
-        ]
+        nodules = [(placement.from_frame(region.outline), case.label_of(region)) for region in case.regions]
         inside = [pair for pair in nodules if np.abs(pair[0].mean(axis=0) / settings.size - 0.5).max() < 0.5]
         return _Cut(case, section(frame, placement, settings), inside)
 

@@ -32,6 +32,14 @@ def test_the_threshold_is_0_3_and_specks_and_slivers_go():
     assert [c.confidence for c in found] == pytest.approx([0.35, 0.9], abs=0.15)
 
 
+def test_an_outline_level_tightens_a_part_but_loses_none():
+    logits = np.full((256, 256), logit(0.01), np.float32)
+    logits[18:42, 18:42] = logits[60:80, 60:80] = logit(0.4)
+    logits[20:40, 20:40] = logit(0.9)
+    found = components(logits, Settings(outline_level=0.7))
+    assert [bounding_box(c.outline).width for c in found] == pytest.approx([20, 19.2], abs=0.5)
+
+
 def test_a_nodule_lies_alone_on_the_canvas_at_its_own_place():
     canvas = on_canvas(np.full((128, 128), 90, np.uint8), circle(30, 80, 10))
     assert canvas.shape == (256, 256) and set(np.unique(canvas)) == {0, 90}

@@ -11,6 +11,7 @@ from thyroview_plugins.nodule_ct.sections import Grey, Settings, Values
 
 CANVAS = 256
 _SUBPIXEL_BITS = 4
+_LEAST_KEPT = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,9 +33,19 @@ def components(logits: Values, settings: Settings) -> list[Component]:
             continue
         short, long = sorted(cv2.minAreaRect(outline.astype(np.float32))[1])
         if long <= settings.max_aspect * short:
+            outline = _tightened(outline, logits, settings)
             inside = logits[filled(outline, len(logits)) > 0]
             found.append(Component(outline, float(np.mean(0.5 + 0.5 * np.tanh(inside / 2)))))
     return found
+
+
+def _tightened(outline: Points, logits: Values, settings: Settings) -> Points:
+    """Redraw a part at the outline's own level, unless that would break it up: a low threshold overstates size."""
+    if settings.outline_level is None:
+        return outline
+    raised = logits - logit(settings.outline_level) + 0.5
+    inner = mask_to_contours(np.where(filled(outline, len(logits)), raised, np.minimum(raised, 0)))
+    return inner[0] if inner and area(inner[0]) >= _LEAST_KEPT * area(outline) else outline
 
 
 def filled(outline: Points, size: int) -> Grey:

@@ -19,6 +19,7 @@ from thyroview_plugins.nodule_ct.sections import (
     Grey,
     Placement,
     Settings,
+    Values,
     in_patient,
     is_cut_as_picture,
     is_measurable,
@@ -59,7 +60,9 @@ def analyze(request: Request, model: Model) -> Result:
         nodules = [
             nodule
             for nodule in join(found, neck.positions_mm)
-            if _is_kept(nodule, series, settings) and _is_asked_for(nodule, request)
+            if _is_kept(nodule, series, settings)
+            and _is_asked_for(nodule, request)
+            and reader.confirms(nodule)
         ]
     findings = []
     for done, nodule in enumerate(nodules):
@@ -113,6 +116,14 @@ class _Reader:
             held = {other: frame for other, frame in held.items() if last_use[other] >= index}
             yield index, self._outline(index, held, others)
 
+    def confirms(self, nodule: Nodule) -> bool:
+        """A nodule on one slice must show on that slice alone, or it is the ghost of something on the next."""
+        index = nodule.largest
+        if len(nodule.sections) > 1 or len(set(self._seen_with(index))) == 1:
+            return True
+        alone = self._outline(index, {index: self._prepared(self.series[index])}, (index,) * 3)
+        return any(overlap(part.outline, nodule.sections[index].outline) > 0.5 for part in alone)
+
     def _seen_with(self, index: int) -> tuple[int, ...]:
         return neighbours_of(index, self.neck.positions_mm) if self.settings.neighbours else (index,)
 
@@ -131,11 +142,15 @@ class _Reader:
         for zoom_out in (1.0, _WIDER):  # a goitre can reach past the usual square
             placement = self._placement(index, frames[index], zoom_out)
             image = np.stack([section(frames[other], placement, self.settings) for other in seen], axis=-1)
-            logits = self.model.network("segmenter")(image[None].astype(np.float32))[0]
-            parts = components(logits[0, ..., 0], self.settings)
+            logits = self._logits(image)
+            if parts := components(logits, self.settings):  # few slices have any, so a second look is cheap
+                parts = components((logits + self._logits(image[:, ::-1])[:, ::-1]) / 2, self.settings)
             if not is_measurable(frames[index]) or all(self._fits(part.outline) for part in parts):
                 break
         return [replace(part, outline=placement.to_frame(part.outline)) for part in parts]
+
+    def _logits(self, image: Grey) -> Values:
+        return np.asarray(self.model.network("segmenter")(image[None].astype(np.float32))[0][0, ..., 0])
 
     def _fits(self, outline: Points) -> bool:
         box = bounding_box(outline)

@@ -36,6 +36,8 @@ class Settings:
     neighbours: bool = False
     """Whether the segmenter also sees the slices below and above."""
     threshold: float = 0.3
+    outline_level: float | None = None
+    """A higher probability at which to draw what the threshold has found."""
     min_area_px: float = 12.0
     max_aspect: float = 4.0
     min_diameter_mm: float = 4.0

@@ -43,6 +43,7 @@ class Options:
     positive_weight: Annotated[float, Field(gt=0, le=100)] = 3.0
     policy: Literal["one-cycle", "plateau"] = "one-cycle"
     segmenter_epochs: Annotated[int, Field(ge=0)] = 0
+    segmenter_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
     classifier_epochs: Annotated[int, Field(ge=0)] = 0
     planted_sections: Annotated[int, Field(ge=16, le=200_000)] = 24_000
     batch_size: Annotated[int, Field(ge=2, le=512)] = 16
@@ -94,7 +95,7 @@ def _ct_volumes(job: TrainingJob) -> list[Series]:
 
 def fit_segmenter(job: TrainingJob, options: Options, lesson: Lesson) -> Network:
     epochs = options.segmenter_epochs or lesson.segmenter_epochs
-    schedule = Schedule(epochs, 2e-3, options.batch_size, options.policy)
+    schedule = Schedule(epochs, options.segmenter_rate, options.batch_size, options.policy)
     build = partial(eff_unet, lesson.settings, options.encoder)
     network = fit(job, "segmenter", build, lesson.sections(False), [dice_cross_entropy], schedule)
     if (held_out := lesson.sections(True)).count:

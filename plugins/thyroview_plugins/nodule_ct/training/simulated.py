@@ -72,7 +72,7 @@ class SimulatedLesson:
 
     def __init__(self, job: TrainingJob, scans: Sequence[Series], settings: Settings, sections: int) -> None:
         self._job, self._sections = job, sections
-        self.settings = replace(settings, neighbours=True)
+        self.settings = replace(settings, neighbours=True, outline_level=0.7)
         necks = [(scan, backgrounds) for scan in scans if (backgrounds := real_backgrounds(scan, settings))]
         if not necks:
             raise DataError("None of these CT series passes through the neck.")

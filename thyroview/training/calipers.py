@@ -46,5 +46,5 @@ def without_calipers(image: Grey) -> Grey | None:
         return None
     near = cv2.dilate(crosses, np.ones((2 * _REACH + 1,) * 2, np.uint8))
     square = np.ones((3, 3), np.uint8)
-    ink = cv2.dilate(marked & near, square) & (thin > _FRINGE_CONTRAST)
+    ink = np.where(thin > _FRINGE_CONTRAST, cv2.dilate(cv2.bitwise_and(marked, near), square), 0)
     return np.asarray(cv2.inpaint(image, cv2.dilate(ink, square), 3, cv2.INPAINT_TELEA), np.uint8)

@@ -14,6 +14,7 @@ from thyroview.analysis.card import write_card
 from thyroview.analysis.model import Model
 from thyroview.geometry import Points, as_points, bounding_box, resample
 from thyroview.training import augment
+from thyroview.training.calipers import with_calipers
 from thyroview.training.data.case import Case, DataError, Region
 from thyroview.training.data.splits import Split
 from thyroview.training.evaluation import metrics
@@ -78,7 +79,7 @@ class Nodule:
         )
         outline = self.outline @ pose[:, :2].T + pose[:, 2]
         if rng.random() < 0.25 * strength:
-            image = augment.with_calipers(image, outline, rng, 5)
+            image = with_calipers(image, outline, rng, 5)
         if strength:
             image = augment.other_scanner(image, rng, strength)
         stops = ((np.arange(count) + rng.random(count)) * len(outline) / count).astype(int)

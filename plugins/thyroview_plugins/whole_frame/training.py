@@ -13,6 +13,7 @@ from pydantic import Field
 from thyroview.geometry import Box, Points
 from thyroview.imaging.frame import Frame
 from thyroview.training import augment
+from thyroview.training.calipers import with_calipers
 from thyroview.training.data.case import Case
 from thyroview.training.data.splits import Split, for_each
 from thyroview.training.fit import Network, Sample, Samples, fit, predict
@@ -129,7 +130,7 @@ def _sample(example: Example, options: WholeFrameOptions, rng: np.random.Generat
         corners = np.round((points + 0.5) * _GUIDE_SIDE / size - 0.5).astype(np.int32)
         cv2.fillPoly(guide, [corners], (0, 1 - target, target))
         if rng.random() < 0.15 * strength:
-            image = augment.with_calipers(image, points, rng, size / 90)
+            image = with_calipers(image, points, rng, size / 90)
     if strength:
         image = augment.other_scanner(image, rng, strength)
     return (image[..., None],), (np.array([example.target]), guide)

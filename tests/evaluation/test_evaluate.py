@@ -11,6 +11,7 @@ import thyroview
 from tests.analysis.builders import BRIGHTNESS, write_model, write_plugin
 from tests.evaluation.builders import class_folders, picture, printed_json, refusal, save
 from thyroview.analysis.card import read_card
+from thyroview.analysis.model import load_model
 from thyroview.imaging.frame import Frame
 from thyroview.training.data.fingerprints import fingerprint
 from thyroview.training.data.reading import read_dataset
@@ -134,7 +135,7 @@ def test_refitted_thresholds_are_reported_on_other_patients(cases, tmp_path, cap
     card = read_card(tmp_path / "new")
     assert (card.site_validated, len(card.fingerprints)) == (True, 30)
     assert card.high.specificity == after["figures"]["high_cut_specificity"]["value"]
-    assert [path.name for path in (tmp_path / "new").iterdir()] == ["card.json"]
+    load_model(tmp_path / "new").verify()  # by itself, without the shipped folder
     again = printed_json(capsys, "evaluate", "bright", site, "--model", tmp_path / "new")["results"][0]
     assert again["confusion"] == after["confusion"]
     assert "already holds" in refusal(capsys, "evaluate", "bright", site, "--refit", tmp_path / "new")
@@ -162,10 +163,10 @@ def test_a_new_head_learns_from_the_features_what_the_score_does_not_show(cases,
     )
     assert (card["classes"], card["base"], card["scores"][0]["value"]) == (
         ["adenoma", "carcinoma"],
-        "Test model",
+        None,
         1,
     )
-    assert [path.name for path in (tmp_path / "new").iterdir()] == ["card.json"]
+    load_model(tmp_path / "new").verify()  # by itself, without the shipped folder
     assert "Ward" not in (tmp_path / "new/card.json").read_text()
     fresh = [Frame.from_array(contrasted(1000 + number, number % 2)) for number in range(6)]
     labels = [thyroview.analyze(frame, model=tmp_path / "new").findings[0].label for frame in fresh]

@@ -17,7 +17,7 @@ from thyroview.analysis.result import Cut, Finding
 from thyroview.analysis.run import analyze
 from thyroview.training.data.case import Case, DataError
 from thyroview.training.data.splits import Split, for_each, split_cases
-from thyroview.training.derived import refuse_taken, share_networks
+from thyroview.training.derived import copy_networks, refuse_taken
 from thyroview.training.evaluation.cohort import seen_by
 from thyroview.training.finish import draft_card, finish_classifier
 from thyroview.training.job import TrainingJob
@@ -44,7 +44,7 @@ def adapt(job: TrainingJob, plugin: Plugin, base: Model) -> None:
     keeps_meaning = same_classes and (base.card.head or Head()).keeps_meaning
     with tempfile.TemporaryDirectory() as scratch:
         draft = replace(job, out=Path(scratch))
-        shared = share_networks(plugin, base, draft.out)
+        shared = copy_networks(base, draft.out)
         # A head that changes nothing: the plugin gives its features as it will for the real one.
         write_card(draft.out, shared.changed(head=Head(), screened=False))
         answers = for_each(labelled, lambda case: _answers(draft, case, with_outline), "features")

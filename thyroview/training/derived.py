@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from thyroview.analysis.card import CARD_FILE, ModelCard
-from thyroview.analysis.discovery import Plugin
 from thyroview.analysis.errors import ModelError
 from thyroview.analysis.model import Model
 
@@ -13,13 +12,8 @@ def refuse_taken(folder: Path) -> None:
         raise ModelError(f"{folder} already holds a model. Choose another folder.")
 
 
-def share_networks(plugin: Plugin, model: Model, folder: Path) -> ModelCard:
-    """Return the model's card for use in `folder`. Shipped networks are referred to, and any others copied."""
-    base = None
+def copy_networks(model: Model, folder: Path) -> ModelCard:
+    """Return the model's card for use in `folder`, which gets its own networks: an upgrade may replace shipped ones."""
     for name in model.card.networks:
-        content = model.network_bytes(name)
-        if plugin.shipped_model and model.network_path(name).parent.samefile(plugin.shipped_model):
-            base = plugin.model().card.name
-        else:
-            (folder / f"{name}.onnx").write_bytes(content)
-    return model.card.changed(base=base)
+        (folder / f"{name}.onnx").write_bytes(model.network_bytes(name))
+    return model.card.changed(base=None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from thyroview.analysis.card import Score, write_card
 from thyroview.analysis.result import Cut
 from thyroview.training.data.case import DataError
-from thyroview.training.derived import refuse_taken, share_networks
+from thyroview.training.derived import copy_networks, refuse_taken
 from thyroview.training.evaluation import metrics
 from thyroview.training.evaluation.cohort import Cohort
 from thyroview.training.evaluation.figures import TITLES, Section
@@ -37,7 +37,7 @@ def refit(subject: Subject, cohort: Cohort, draft: Path) -> Subject:
     threshold = metrics.best_threshold(truth, scores)
     low, high = cuts_with_margin(truth, scores, threshold)
     note = f"Thresholds refitted on {sum(counts)} patients of {cohort.dataset.name}, {cases[0].mode}."
-    card = share_networks(subject.plugin, subject.plugin.model(subject.model), draft).changed(
+    card = copy_networks(subject.plugin.model(subject.model), draft).changed(
         name=f"{card.name[:170]}, new thresholds",
         threshold=threshold,
         low=low,

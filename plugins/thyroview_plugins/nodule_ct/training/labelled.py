@@ -15,7 +15,7 @@ from thyroview.training.data.case import Case, DataError
 from thyroview.training.data.splits import Split, for_each
 from thyroview.training.evaluation import metrics
 from thyroview.training.finish import card_score, draft_card, finish_classifier
-from thyroview.training.fit import Sample, Samples
+from thyroview.training.fit import Network, Sample, Samples
 from thyroview.training.job import TrainingJob
 from thyroview_plugins.nodule_ct import plugin
 from thyroview_plugins.nodule_ct.airway import find_trachea
@@ -111,7 +111,7 @@ class LabelledLesson:
 
         return Samples(len(cuts), draw)
 
-    def canvases(self, held_out: bool) -> Samples:
+    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
         cuts = self._test if held_out else self._fit
         places = [(cut, number) for cut in cuts for number, (_, label) in enumerate(cut.nodules) if label]
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from thyroview.analysis.card import ModelCard
-from thyroview.training.fit import Samples
+from thyroview.training.fit import Network, Samples
 from thyroview_plugins.nodule_ct.sections import Grey, Settings
 
 
@@ -19,8 +19,8 @@ class Lesson(Protocol):
     def sections(self, held_out: bool) -> Samples:
         """Return sections with their masks."""
 
-    def canvases(self, held_out: bool) -> Samples:
-        """Return single nodules on the canvas, with their classes."""
+    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
+        """Return single nodules on the canvas, with their classes. Planted ones are outlined by `segmenter`."""
 
     def finish(self, name: str, notes: tuple[str, ...]) -> ModelCard:
         """Score the exported networks and write the card."""

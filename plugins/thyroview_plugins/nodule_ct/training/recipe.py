@@ -27,6 +27,7 @@ from thyroview_plugins.nodule_ct.training.lesson import Lesson
 from thyroview_plugins.nodule_ct.training.networks import Branches, Encoder, cnn_f, eff_unet, with_features
 from thyroview_plugins.nodule_ct.training.simulated import SimulatedLesson
 
+_INCEPTION_RATE = 5e-4
 _ENCODERS: dict[Encoder, str] = {
     "b4": "EfficientNet-B4, as in the paper",
     "b0": "EfficientNet-B0, smaller than the paper's B4",
@@ -45,6 +46,7 @@ class Options:
     segmenter_epochs: Annotated[int, Field(ge=0)] = 0
     segmenter_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
     classifier_epochs: Annotated[int, Field(ge=0)] = 0
+    head_rate: Annotated[float, Field(gt=0, le=1)] = 1.5e-4  # faster, and the stacked ReLU layers die
     planted_sections: Annotated[int, Field(ge=16, le=200_000)] = 24_000
     batch_size: Annotated[int, Field(ge=2, le=512)] = 16
 
@@ -53,10 +55,13 @@ def train(job: TrainingJob) -> None:
     options = job.options(Options)
     lesson = read_lesson(job, options)
     segmenter = fit_segmenter(job, options, lesson)
-    classifier = fit_classifier(job, options, lesson)
+    classifier = fit_classifier(job, options, lesson, segmenter)
     if job.fit_only:
         return
-    sections, canvases = _stacked(lesson.sections(False), 4)[0], _stacked(lesson.canvases(False), 48)[0]
+    sections, canvases = (
+        _stacked(lesson.sections(False), 4)[0],
+        _stacked(lesson.canvases(False, segmenter), 48)[0],
+    )
     export_onnx(segmenter, job.out / "segmenter.onnx", sections, Precision.FLOAT)
     precision = Precision.FLOAT if options.branches == "shallow" else Precision.INT8
     export_onnx(with_features(classifier), job.out / "classifier.onnx", canvases, precision)
@@ -110,15 +115,18 @@ def fit_segmenter(job: TrainingJob, options: Options, lesson: Lesson) -> Network
     return network
 
 
-def fit_classifier(job: TrainingJob, options: Options, lesson: Lesson) -> Network:
+def fit_classifier(job: TrainingJob, options: Options, lesson: Lesson, segmenter: Network) -> Network:
     def weighted(target: Tensor, logits: Tensor) -> Tensor:
         return ops.mean((1 + (options.positive_weight - 1) * target) * cross_entropy(target, logits), -1)
 
     epochs = options.classifier_epochs or lesson.classifier_epochs
-    schedule = Schedule(epochs, 1e-3, options.batch_size, options.policy, backbone_rate=0.5)
+    rate = options.head_rate
+    schedule = Schedule(
+        epochs, rate, options.batch_size, options.policy, backbone_rate=_INCEPTION_RATE / rate
+    )
     build = partial(cnn_f, options.branches)
-    network = fit(job, "classifier", build, lesson.canvases(False), [weighted], schedule)
-    if (held_out := lesson.canvases(True)).count:
+    network = fit(job, "classifier", build, lesson.canvases(False, segmenter), [weighted], schedule)
+    if (held_out := lesson.canvases(True, segmenter)).count:
         (canvases,), (truth,) = _stacked(held_out)
         logits = predict(network, [np.concatenate([views(canvas[..., 0]) for canvas in canvases])])[0]
         scores = (0.5 + 0.5 * np.tanh(logits / 2)).reshape(len(canvases), -1).mean(axis=1)

@@ -1,8 +1,9 @@
 """Learning from planted nodules, with real patients kept back to report on."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Generic, TypeVar
 
 import cv2
@@ -15,15 +16,15 @@ from thyroview.analysis.run import analyze
 from thyroview.geometry import Points, mask_to_contours
 from thyroview.imaging.series import Series
 from thyroview.simulation.ct.nodules import Margin
-from thyroview.simulation.ct.texture import blurred, random_field
 from thyroview.training.augment import other_tone
 from thyroview.training.data.case import DataError
 from thyroview.training.data.fingerprints import fingerprint
 from thyroview.training.evaluation import metrics
 from thyroview.training.finish import card_score
-from thyroview.training.fit import Sample, Samples
+from thyroview.training.fit import Network, Sample, Samples, predict
 from thyroview.training.job import TrainingJob
-from thyroview_plugins.nodule_ct.components import on_canvas
+from thyroview_plugins.nodule_ct.components import Component, components, on_canvas
+from thyroview_plugins.nodule_ct.joining import overlap
 from thyroview_plugins.nodule_ct.sections import Grey, Settings
 from thyroview_plugins.nodule_ct.training.lesson import any_view
 from thyroview_plugins.nodule_ct.training.planted import Planter, real_backgrounds
@@ -53,15 +54,15 @@ def _section(planter: Planter, rng: np.random.Generator) -> tuple[Grey, Grey]:
     return planted.image, np.packbits(mask, axis=1)
 
 
-def _nodule(planter: Planter, rng: np.random.Generator) -> tuple[Grey, Points, Margin]:
-    while True:
-        planted = planter.draw_one(rng)
-        nodule, mask = planted.nodules[0]
-        # The segmenter rounds an outline off and strays a little, so the classifier must expect that.
-        found = blurred(mask.astype(np.float32), rng.uniform(0.6, 1.3))
-        found *= 1 + rng.uniform(0, 0.12) * random_field(rng, mask.shape, 3)
-        if outlines := mask_to_contours(found, rng.uniform(0.42, 0.55)):
-            return planted.image[..., 1].copy(), outlines[0], nodule.margin
+def _nodule(
+    outline_all: Callable[[Grey], list[Component]], planter: Planter, rng: np.random.Generator
+) -> tuple[Grey, Points, Margin]:
+    """Return a nodule as the segmenter outlines it. A true outline gives the class away, and is not there in use."""
+    planted = planter.draw_one(rng)
+    nodule, mask = planted.nodules[0]
+    truth = mask_to_contours(mask)[0]
+    found = (part.outline for part in outline_all(planted.image) if overlap(part.outline, truth) > 0.5)
+    return planted.image[..., 1].copy(), next(found, truth), nodule.margin
 
 
 class SimulatedLesson:
@@ -72,6 +73,7 @@ class SimulatedLesson:
 
     def __init__(self, job: TrainingJob, scans: Sequence[Series], settings: Settings, sections: int) -> None:
         self._job, self._sections = job, sections
+        self._segmenting = threading.Lock()  # samples are drawn on several threads
         self.settings = replace(settings, neighbours=True, outline_level=0.7)
         necks = [(scan, backgrounds) for scan in scans if (backgrounds := real_backgrounds(scan, settings))]
         if not necks:
@@ -122,8 +124,13 @@ class SimulatedLesson:
 
         return Samples(bank.count, draw)
 
-    def canvases(self, held_out: bool) -> Samples:
-        bank = self._bank(held_out, self._sections // 2, _nodule)
+    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
+        def outline_all(image: Grey) -> list[Component]:
+            with self._segmenting:
+                logits = predict(segmenter, [image[None]])[0]
+            return components(logits[0, ..., 0], self.settings)
+
+        bank = self._bank(held_out, self._sections // 2, partial(_nodule, outline_all))
 
         def draw(index: int, rng: np.random.Generator) -> Sample:
             grey, outline, margin = bank.get(index)

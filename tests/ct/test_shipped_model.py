@@ -22,7 +22,7 @@ def findings(demo):
     """The demo's findings, in the order of its planted nodules."""
     series, _, nodules = demo
     found = thyroview.analyze(series).findings
-    assert len(nodules) <= len(found) <= len(nodules) + 1
+    assert len(found) == len(nodules)
     return [max(found, key=lambda finding: overlap(finding, truth)) for truth in nodules]
 
 
@@ -43,7 +43,7 @@ def test_the_demos_nodules_are_outlined_measured_and_labelled(demo, findings):
     assert [finding.label for finding in findings] == ["irregular margin", "smooth margin", "smooth margin"]
     for finding, truth in zip(findings, nodules, strict=True):
         values = {value.name: value.value for value in finding.values}
-        assert overlap(finding, truth) > 0.8
+        assert overlap(finding, truth) > 0.855
         assert finding.sections[finding.frame_index] is finding.contour
         assert values["Volume"] == pytest.approx(
             truth.sum() * stack.pixel_mm**2 * stack.gap_mm / 1000, rel=0.2
@@ -139,7 +139,7 @@ def test_another_planters_nodules_are_found_in_the_patient_left_out(data):
         fingerprint(frame) in learnt for frame in thyroview.load(data / "ct" / HELD_OUT)[0]
     )
     rows = {row.name: row.value for row in overlaps(HELD_OUT, 4)}
-    assert rows[f"{HELD_OUT}: largest section"] >= 0.78  # the shipped model's level; the paper's is 0.855
+    assert rows[f"{HELD_OUT}: largest section"] >= 0.84  # of 20 nodules; the benchmark plants 100
 
 
 def test_the_two_networks_stay_under_35_mb():

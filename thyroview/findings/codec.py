@@ -65,7 +65,8 @@ def _pack(array: NDArray[Any]) -> dict[str, Any]:
 def _unpack(data: dict[str, Any]) -> NDArray[Any]:
     from imagecodecs import deflate_decode  # several times faster than zlib, which a cine's heatmaps need
 
-    if math.prod(data["shape"]) > limits.MAX_FRAME_PIXELS:  # a case file from elsewhere may claim any shape
+    # A case file from elsewhere may claim any shape and type.
+    if math.prod(data["shape"]) > limits.MAX_FRAME_PIXELS or np.dtype(data["dtype"]).itemsize > 8:
         raise ValueError("an array is too large")
     array = np.zeros(data["shape"], data["dtype"])
     part = array[Box(*data["part"]).slices] if data.get("part") else array

@@ -129,7 +129,7 @@ class Model:
 def load_model(folder: Path, shipped: Path | None = None) -> Model:
     """Return the model in `folder`, kept loaded until its card changes.
 
-    `shipped` is the folder of the plugin's own model, which holds the networks of one adapted from it.
+    `shipped` is the folder of the plugin's own model, where a card with a `base` finds the networks that it lacks.
     """
     card = folder / CARD_FILE
     status = card.stat() if card.is_file() else None

@@ -21,14 +21,10 @@ def to_qimage(pixels: NDArray[np.uint8], table: list[int] | None = None) -> QIma
     pixels = np.ascontiguousarray(pixels)
     rows, columns = pixels.shape[:2]
     channels, formats = pixels.size // (rows * columns), QImage.Format
-    stored = (
-        formats.Format_Indexed8
-        if table
-        else formats.Format_RGB888
-        if channels == 3
-        else formats.Format_Grayscale8
+    plain = formats.Format_RGB888 if channels == 3 else formats.Format_Grayscale8
+    shared = QImage(
+        pixels.data, columns, rows, columns * channels, formats.Format_Indexed8 if table else plain
     )
-    shared = QImage(pixels.data, columns, rows, columns * channels, stored)
     if table:
         shared.setColorTable(table)
     return shared.convertToFormat(formats.Format_ARGB32_Premultiplied if table else formats.Format_RGB32)

@@ -13,7 +13,7 @@ from benchmarks.harness import Row, median_ms
 from thyroview.analysis.result import Band, Finding, Stamp
 from thyroview.export.report import build_report, report_text
 from thyroview.export.report_pdf import report_pdf
-from thyroview.findings.answer import Answer, compact
+from thyroview.findings.answer import Answer
 from thyroview.findings.backup import back_up
 from thyroview.findings.casebook import Casebook
 from thyroview.findings.exam import Exam, Nodule, Person, digest
@@ -72,7 +72,7 @@ def _finding(shape: tuple[int, int]) -> Finding:
 
 def _fill(casebook: Casebook, frame: Frame, count: int) -> None:
     """Each study has one nodule, outlined on two images; every tenth has an answer with a heatmap."""
-    size, finding, store = measure(frame, _CONTOUR), compact(_finding(frame.grey.shape)), casebook.store
+    size, finding, store = measure(frame, _CONTOUR), _finding(frame.grey.shape).packed(), casebook.store
     with store.transaction():
         for number in range(count):
             person = Person(f"SIM-{number // 2}", f"SIMULATED, {number // 2}")

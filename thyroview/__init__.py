@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 # ONNX Runtime's official builds upload telemetry unless this is set before their first import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["LoadError", "analyze", "load", "screenshot"]
 
 if TYPE_CHECKING:

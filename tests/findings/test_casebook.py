@@ -115,8 +115,10 @@ def test_an_answer_comes_back_whole_on_reopening():
     with Casebook() as casebook:
         first, second = casebook.answers(outline.nodule_id)
     assert (first.accepted, second.accepted, second.plugin) == (True, False, "second")
-    assert np.abs(first.finding.heatmap - heatmap).max() <= 1 / 512
-    assert codec.to_json(replace(first.finding, heatmap=None)) == codec.to_json(replace(rich, heatmap=None))
+    assert np.abs(first.finding.packed_heatmap.values - heatmap).max() <= 1 / 509
+    assert codec.to_json(replace(first.finding, packed_heatmap=None)) == codec.to_json(
+        replace(rich, heatmap=None)
+    )
 
 
 def test_an_answer_that_cannot_be_stored_harms_nothing(casebook):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.findings.builders import finding, oval, study
+from thyroview.analysis.packed_heatmap import PackedHeatmap
 from thyroview.analysis.result import Band
 from thyroview.findings.casebook import Casebook
 from thyroview.imaging.calibration import Calibration, CalibrationSource, Region
@@ -62,7 +63,7 @@ def test_two_scales_give_no_scale_bar():
 
 
 def test_heat_fades_in_without_an_edge_and_obeys_opacity():
-    scene = Scene(BLACK, (Heatmap(np.tile(np.linspace(0, 1, 400), (300, 1))),), opacity=1)
+    scene = Scene(BLACK, (Heatmap(PackedHeatmap.of(np.tile(np.linspace(0, 1, 400), (300, 1)))),), opacity=1)
     line = render(scene, View(400, 300))[20].astype(int)
     assert not line[0].any()
     assert line[-1].max() > 240

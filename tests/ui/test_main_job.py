@@ -39,7 +39,9 @@ def test_open_draw_answer_export_and_reopen(start, data, tmp_path, monkeypatch):
     (answer,) = (answer for answer in user.stored.answers if answer.outline_id)
     assert geometry.box_iou(geometry.bounding_box(outline.points), box) > 0.9
     (direct,) = thyroview.analyze(thyroview.load(path)[0][0], contour=outline.points).findings
-    assert abs(answer.finding.score - direct.score) < 1e-4 and answer.finding.heatmap.max() > 0.5
+    assert (
+        abs(answer.finding.score - direct.score) < 1e-4 and answer.finding.packed_heatmap.values.max() > 0.5
+    )
     assert direct.verdict in user.cards and "sensitivity" in user.cards and " px" in user.cards
     user.press("Return")
     user.see("Accepted")

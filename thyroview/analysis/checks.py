@@ -104,6 +104,7 @@ def _checked_finding(finding: object, request: Request) -> Finding:
         sections={int(index): _outline(points) for index, points in finding.sections.items()},
         hot_regions=tuple(map(_outline, finding.hot_regions)),
         heatmap=heatmap,
+        packed_heatmap=None,
         panels=_panels(finding.panels),
         values=tuple(finding.values),
     )

@@ -1,12 +1,13 @@
 """A plugin's answer. Coordinates are (x, y) in the frame's pixels, (0, 0) the top-left pixel's centre."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thyroview.analysis.packed_heatmap import PackedHeatmap
 from thyroview.analysis.panels import Panel
 from thyroview.geometry import Points
 
@@ -96,6 +97,18 @@ class Finding:
     """The pooled vector under the score, from which a new head can be fitted."""
     panels: tuple[Panel, ...] = ()
     values: tuple[Value, ...] = ()
+    packed_heatmap: PackedHeatmap | None = None
+    """Set by the store, which keeps it in place of `heatmap`."""
+
+    @property
+    def has_heatmap(self) -> bool:
+        return self.heatmap is not None or self.packed_heatmap is not None
+
+    def packed(self) -> "Finding":
+        """Return the finding as it is stored."""
+        if self.heatmap is None:
+            return self
+        return replace(self, heatmap=None, packed_heatmap=PackedHeatmap.of(self.heatmap))
 
     @property
     def whole_frame(self) -> bool:

@@ -1,9 +1,7 @@
 """A model's finding as it is stored: a proposal until the clinician accepts it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from thyroview.analysis.result import Finding
 from thyroview.findings.exam import new_id
@@ -47,10 +45,3 @@ def contours_of(answer: Answer) -> dict[str, Points]:
 def same_nodule(a: Mapping[str, Points], b: Mapping[str, Points]) -> bool:
     """Tell whether two sets of contours, by frame key, largely cover each other on any frame."""
     return any(box_iou(bounding_box(a[key]), bounding_box(b[key])) >= 0.4 for key in a.keys() & b.keys())
-
-
-def compact(finding: Finding) -> Finding:
-    """Round the heatmap to the 256 levels that a screen shows, after which it packs many times smaller."""
-    if finding.heatmap is None:
-        return finding
-    return replace(finding, heatmap=(np.rint(finding.heatmap * 256) / 256).astype(np.float32))

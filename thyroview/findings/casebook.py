@@ -9,7 +9,7 @@ from thyroview import geometry
 from thyroview.analysis.result import Finding
 from thyroview.errors import ThyroViewError
 from thyroview.findings import sections
-from thyroview.findings.answer import Answer, compact, contours_of, same_nodule
+from thyroview.findings.answer import Answer, contours_of, same_nodule
 from thyroview.findings.backup import DailyBackup
 from thyroview.findings.editing import Editor
 from thyroview.findings.history import Step
@@ -62,7 +62,7 @@ class Casebook(Editor):
             if self.store.get(Outline, outline.id) is None:
                 return None
             basis = basis_of(self.store, outline, all_sections=False)
-            answer = Answer(outline.frame_key, compact(finding), outline.id, basis=basis)
+            answer = Answer(outline.frame_key, finding.packed(), outline.id, basis=basis)
             for old in self.store.find(Answer, outline_id=outline.id):
                 if old.plugin == answer.plugin and not old.accepted:
                     answer = replace(answer, id=old.id)
@@ -92,7 +92,7 @@ class Casebook(Editor):
                 if frame:
                     finding = replace(finding, frame_index=frame.index, sections={})
                 keys = {index: series.frame_key(index) for index in finding.sections}
-                answer = Answer(series.frame_key(finding.frame_index), compact(finding), section_keys=keys)
+                answer = Answer(series.frame_key(finding.frame_index), finding.packed(), section_keys=keys)
                 contours = contours_of(answer)
                 outlines = (each for key in contours for each in self.store.find(Outline, frame_key=key))
                 if any(same_nodule(contours, {each.frame_key: each.points}) for each in outlines):

@@ -56,7 +56,7 @@ def decode(kind: type[T], data: Any) -> T:
 
 
 def _pack(array: NDArray[Any]) -> dict[str, Any]:
-    """Store an image without its margin of zeros, which is most of a heatmap."""
+    """Store an image without its margin of zeros."""
     part = nonzero_box(array) if array.ndim == 2 else None
     packed = base64.b64encode(zlib.compress((array[part.slices] if part else array).tobytes(), 1)).decode()
     return {"dtype": array.dtype.str, "shape": list(array.shape), "part": part and list(part), "data": packed}

@@ -144,7 +144,12 @@ class Reader(Journal):
         """Return the answers about all of a nodule's sections together, without their pictures."""
         if nodule_id not in self._solid_answers:
             self._solid_answers[nodule_id] = [
-                replace(answer, finding=replace(answer.finding, heatmap=None, hot_regions=(), panels=()))
+                replace(
+                    answer,
+                    finding=replace(
+                        answer.finding, heatmap=None, packed_heatmap=None, hot_regions=(), panels=()
+                    ),
+                )
                 for answer in self.answers(nodule_id)
                 if len(answer.section_keys) > 1
             ]

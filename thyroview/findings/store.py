@@ -17,7 +17,7 @@ from thyroview.findings.image import Image
 from thyroview.findings.marks import Arrow, Mark, Outline, Ruler, Text
 from thyroview.home import user_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "findings.sqlite"
 _APPLICATION_ID = int.from_bytes(b"ThyV")
 _LOCK_WAIT_S = 10
@@ -159,7 +159,9 @@ class Store:
         with self._lock:
             self.execute("BEGIN IMMEDIATE")
             try:
-                check_format(self._connection, self.path)  # a newer program may have upgraded it since
+                # A newer program may have upgraded it since, and an older one must not misread what is added.
+                if 0 < check_format(self._connection, self.path) < FORMAT_VERSION:
+                    self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
                 yield
                 self.execute("COMMIT")
             finally:

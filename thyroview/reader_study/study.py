@@ -20,7 +20,7 @@ from thyroview.export.files import write_file
 from thyroview.findings import codec
 from thyroview.geometry import Box
 
-FORMAT = 1
+FORMAT = 2
 STUDY_FILE = "study.json"
 TRUTH_FILE = "truth.json"
 T = TypeVar("T")

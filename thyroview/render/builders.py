@@ -126,7 +126,7 @@ def _outline_items(outline: Outline, title: str, answers: Sequence[Answer], sele
         if outline.form is Form.BOX and contour is not None and len(contour) > 4:
             items.append(Shape(contour, finding_colour(answer.finding), dashed=not answer.accepted))
         items += _votes(answer.finding)
-    explained = [finding for finding in findings if finding.heatmap is not None]
+    explained = [finding for finding in findings if finding.has_heatmap]
     return [*(_explanation(explained[-1]) if explained else []), *items]
 
 
@@ -137,10 +137,10 @@ def _legend(finding: Finding) -> LegendEntry:
 
 def _explanation(finding: Finding) -> list[Item]:
     regions: list[Item] = [HotRegion(points) for points in finding.hot_regions]
-    if finding.heatmap is None:
-        return regions
     if finding not in _heatmaps:
-        _heatmaps[finding] = Heatmap(finding.heatmap)
+        if (packed := finding.packed().packed_heatmap) is None:
+            return regions
+        _heatmaps[finding] = Heatmap(packed)
     return [_heatmaps[finding], *regions]
 
 

@@ -92,9 +92,7 @@ def _image(painter: QPainter, picture: Picture, scene: Scene, view: View) -> Non
         with QPainter(image) as blender:
             blender.setOpacity(scene.opacity)
             for heatmap in heatmaps:
-                if heatmap.warm_part:
-                    box, colours = heatmap.warm_part
-                    blender.drawImage(QPointF(box.x0, box.y0), colours)
+                blender.drawImage(QPointF(heatmap.packed.box.x0, heatmap.packed.box.y0), heatmap.colours)
     across, down = view.scale
     target = QRectF(view.left, view.top, image.width() * across, image.height() * down)
     shown = target.size() * painter.device().devicePixelRatioF()

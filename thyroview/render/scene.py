@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtGui import QImage, qRgba
 
-from thyroview.geometry import Box, Point, Points, nonzero_box
+from thyroview.analysis.packed_heatmap import PackedHeatmap
+from thyroview.geometry import Point, Points
 from thyroview.imaging.plane import EdgeLetters
 from thyroview.render.colours import DRAWN, MEASURE, TEXT, Colour, heat_colours
 from thyroview.render.images import to_qimage
@@ -30,17 +31,13 @@ class Picture:
 
 @dataclass(frozen=True, eq=False)
 class Heatmap:
-    """H x W values in 0..1 over the whole frame. Reuse the object: it keeps its coloured image."""
+    """Reuse the object: it keeps its coloured image."""
 
-    values: NDArray[np.floating]
+    packed: PackedHeatmap
 
     @cached_property
-    def warm_part(self) -> tuple[Box, QImage] | None:
-        """The box outside which all is zero, and its colours."""
-        if (box := nonzero_box(self.values)) is None:
-            return None
-        levels = np.fmin(np.fmax(self.values[box.slices], 0), 1) * 255  # unlike clip, fmax turns NaN to 0
-        return box, to_qimage(levels.astype(np.uint8), _heat_table())
+    def colours(self) -> QImage:
+        return to_qimage(self.packed.levels, _heat_table())
 
 
 @cache

@@ -149,6 +149,6 @@ def explanations(finding: Finding, frame: Frame, more: tuple[Panel, ...] = ()) -
     views = []
     if finding.seen is not None:
         views.append(titled("The crop that it saw", PictureView(finding.seen)))
-    if finding.heatmap is not None or finding.hot_regions:
+    if finding.has_heatmap or finding.hot_regions:
         views.append(titled("Where it looked (not the nodule’s border)", HeatView(frame, finding)))
     return views + [panel_view(panel, frame, finding.stamp) for panel in (*finding.panels, *more)]

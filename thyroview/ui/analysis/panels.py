@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
@@ -14,12 +13,12 @@ from thyroview.analysis.panels import OutlinePanel, Panel, PicturePanel, PlotPan
 from thyroview.analysis.result import Band, Finding, Stamp
 from thyroview.imaging.frame import Frame
 from thyroview.render.builders import finding_items
-from thyroview.render.images import to_qimage
 from thyroview.render.painter import paint_content
 from thyroview.render.scene import Heatmap, HotRegion, Picture, Scene
 from thyroview.render.view import View
 from thyroview.ui.analysis.plot import Plot
 from thyroview.ui.analysis.verdict import shade_of
+from thyroview.ui.picture_view import PictureView
 from thyroview.ui.theme import colour
 from thyroview.ui.widgets import table, titled
 
@@ -27,36 +26,19 @@ _HEIGHT = 160
 _PATCH = 84
 
 
-class PictureView(QWidget):
-    def __init__(self, pixels: NDArray[np.uint8]) -> None:
-        super().__init__()
-        self._image = to_qimage(pixels)
-        self.setFixedHeight(_HEIGHT)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        fitted = QRect(QPoint(), self._image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
-        fitted.moveCenter(self.rect().center())
-        with QPainter(self) as painter:
-            painter.fillRect(self.rect(), Qt.GlobalColor.black)
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(fitted, self._image)
+def _thumbnail(scene: Scene, aspect: float = 1.0) -> PictureView:
+    view = PictureView()
+    view.setMinimumWidth(0)
+    view.setFixedHeight(_HEIGHT)
+    view.show_scene(scene, aspect)
+    return view
 
 
-class HeatView(QWidget):
-    """Where the network looked, over the whole frame."""
-
-    def __init__(self, frame: Frame, finding: Finding) -> None:
-        super().__init__()
-        self._frame = frame
-        items = finding_items(frame, [replace(finding, frame_index=frame.index)])
-        heat = tuple(item for item in items if isinstance(item, Heatmap | HotRegion))
-        self._scene = Scene(Picture(frame.display()), heat, opacity=0.7)
-        self.setFixedHeight(_HEIGHT)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        view = View.fit(self._frame.pixels.shape, self.width(), self.height(), self._frame.pixel_aspect)
-        with QPainter(self) as painter:
-            paint_content(painter, self._scene, view)
+def _heat_view(frame: Frame, finding: Finding) -> PictureView:
+    """Show where the network looked, over the whole frame."""
+    items = finding_items(frame, [replace(finding, frame_index=frame.index)])
+    heat = tuple(item for item in items if isinstance(item, Heatmap | HotRegion))
+    return _thumbnail(Scene(Picture(frame.display()), heat, opacity=0.7), frame.pixel_aspect)
 
 
 class OutlineView(QWidget):
@@ -131,7 +113,7 @@ def panel_view(panel: Panel, frame: Frame, stamp: Stamp) -> QWidget:
     body: QWidget
     match panel:
         case PicturePanel():
-            body = PictureView(panel.image)
+            body = _thumbnail(Scene(Picture(panel.image)))
         case PlotPanel():
             negative, positive = shade_of(stamp, Band.LOW), shade_of(stamp, Band.HIGH)
             body = Plot(
@@ -148,7 +130,7 @@ def explanations(finding: Finding, frame: Frame, more: tuple[Panel, ...] = ()) -
     """Return the crop that the model saw, its heatmap, and its own panels."""
     views = []
     if finding.seen is not None:
-        views.append(titled("The crop that it saw", PictureView(finding.seen)))
+        views.append(titled("The crop that it saw", _thumbnail(Scene(Picture(finding.seen)))))
     if finding.has_heatmap or finding.hot_regions:
-        views.append(titled("Where it looked (not the nodule’s border)", HeatView(frame, finding)))
+        views.append(titled("Where it looked (not the nodule’s border)", _heat_view(frame, finding)))
     return views + [panel_view(panel, frame, finding.stamp) for panel in (*finding.panels, *more)]

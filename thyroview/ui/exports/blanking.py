@@ -3,39 +3,15 @@
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
 
 from thyroview.export.annotated import AnnotatedFrame
 from thyroview.geometry import Box, Mask, bounding_box
 from thyroview.render.colours import TEXT, WARNING
-from thyroview.render.painter import paint
 from thyroview.render.pen import Pen
 from thyroview.render.scene import Picture, Scene
-from thyroview.render.view import View
+from thyroview.ui.picture_view import PictureView
 
 _SMALLEST_DRAG = 3
-
-
-class PictureView(QWidget):
-    """A picture, as large as fits."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.picture = Picture(np.zeros((1, 1), np.uint8))
-        self._aspect = 1.0
-        self.setMinimumSize(240, 180)
-
-    @property
-    def view(self) -> View:
-        return View.fit(self.picture.pixels.shape, self.width(), self.height(), self._aspect)
-
-    def show_picture(self, picture: Picture, aspect: float = 1.0) -> None:
-        self.picture, self._aspect = picture, aspect
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            paint(painter, Scene(self.picture), self.view)
 
 
 class BlankingEditor(PictureView):
@@ -50,7 +26,9 @@ class BlankingEditor(PictureView):
     def show_mask(self, annotated: AnnotatedFrame, keep: Mask) -> None:
         shown = np.atleast_3d(annotated.frame.display(annotated.window))
         tinted = shown // 2 + np.array(WARNING, np.uint8) // 4
-        self.show_picture(Picture(np.where(keep[..., None], shown, tinted)), annotated.frame.pixel_aspect)
+        self.show_scene(
+            Scene(Picture(np.where(keep[..., None], shown, tinted))), annotated.frame.pixel_aspect
+        )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._start = event.position() if event.button() is Qt.MouseButton.LeftButton else None

@@ -17,9 +17,10 @@ from thyroview.export.screenshot import Retouch, Style, compose, encode_picture,
 from thyroview.export.video import write_video
 from thyroview.geometry import Box
 from thyroview.render.images import to_qimage
-from thyroview.render.scene import Picture
-from thyroview.ui.exports.blanking import BlankingEditor, PictureView
+from thyroview.render.scene import Picture, Scene
+from thyroview.ui.exports.blanking import BlankingEditor
 from thyroview.ui.exports.waiting import with_progress
+from thyroview.ui.picture_view import PictureView
 from thyroview.ui.record.dialogs import ask_save_path
 from thyroview.ui.widgets import button, column, fit_to_screen, label, row
 
@@ -106,7 +107,7 @@ class ScreenshotDialog(QDialog):
         except ThyroViewError as error:
             self.status.setText(str(error))
             return
-        self.preview.show_picture(Picture(picture))
+        self.preview.show_scene(Scene(Picture(picture)))
         self.size_label.setText(f"{picture.shape[1]} × {picture.shape[0]} pixels")
         risky = self.notes.isChecked() or any(each.restore for _, each in self._retouches)
         self.status.setText(f"Restored parts and notes go out as they are. {_ADVICE}" if risky else _ADVICE)

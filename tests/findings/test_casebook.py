@@ -35,6 +35,9 @@ def test_no_millimetres_across_regions_or_without_a_scale():
     labels = [measure(split, oval(60, 40, x)).label for x in (100, 200, 300)]
     assert labels == ["6.0 × 4.0 mm", "60 × 40 px", "12.0 × 8.0 mm"]
     assert ruler_label(plain, (0, 0), (30, 40)) == ruler_label(split, (180, 0), (210, 40)) == "50 px"
+    tall = replace(plain, pixel_aspect=2.0)
+    assert ruler_label(tall, (0, 0), (30, 20)) == "50 px"
+    assert measure(tall, [(0, 0), (30, 20), (15, 11)]).long.length == pytest.approx(50)
 
 
 def test_a_box_measures_its_sides_and_not_its_diagonal(casebook):

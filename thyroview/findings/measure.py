@@ -81,9 +81,10 @@ def measure(frame: Frame, points: ArrayLike, *, is_box: bool = False) -> Measure
 
 
 def ruler_length(frame: Frame, start: Point, end: Point) -> tuple[float, str]:
-    """Return the length and its unit, "mm" or "px"."""
-    millimetres = frame.distance_mm(start, end)
-    return (math.dist(start, end), "px") if millimetres is None else (millimetres, "mm")
+    """Return the length and its unit, "mm" or "px". Where pixels are not square, a px is a pixel's width."""
+    if (millimetres := frame.distance_mm(start, end)) is not None:
+        return millimetres, "mm"
+    return math.hypot(end[0] - start[0], (end[1] - start[1]) * frame.pixel_aspect), "px"
 
 
 def ruler_label(frame: Frame, start: Point, end: Point) -> str:

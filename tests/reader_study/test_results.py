@@ -98,7 +98,7 @@ def test_names_that_make_the_same_file_name_stay_apart(study):
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
-    [('"format": 1', '"format": 2', "newer"), ('"id"', '"other"', "another study"), ("{", "", "damaged")],
+    [('"format": ', '"format": 9', "newer"), ('"id"', '"other"', "another study"), ("{", "", "damaged")],
 )
 def test_a_reader_file_that_is_not_ours_is_named_and_left_alone(study, old, new, cause):
     Sitting(study, "A", "Junior")

@@ -12,6 +12,7 @@ from thyroview.analysis.result import Finding, Result
 from thyroview.geometry import Points, area, bounding_box, box_points, contains
 from thyroview.imaging.frame import Frame
 from thyroview.imaging.series import Series
+from thyroview_plugins.nodule_ct.close_up import redrawn
 from thyroview_plugins.nodule_ct.components import Component, components, on_canvas, views
 from thyroview_plugins.nodule_ct.joining import Nodule, join, overlap
 from thyroview_plugins.nodule_ct.measures import measures
@@ -147,7 +148,15 @@ class _Reader:
                 parts = components((logits + self._logits(image[:, ::-1])[:, ::-1]) / 2, self.settings)
             if not is_measurable(frames[index]) or all(self._fits(part.outline) for part in parts):
                 break
+        if self.settings.traced:
+            pixel_mm = zoom_out * self.settings.field_mm / self.settings.size
+            parts = [
+                replace(part, outline=redrawn(part.outline, image, pixel_mm, self._trace)) for part in parts
+            ]
         return [replace(part, outline=placement.to_frame(part.outline)) for part in parts]
+
+    def _trace(self, close_ups: Values) -> Values:
+        return np.asarray(self.model.network("tracer")(close_ups)[0])
 
     def _logits(self, image: Grey) -> Values:
         return np.asarray(self.model.network("segmenter")(image[None].astype(np.float32))[0][0, ..., 0])

@@ -38,6 +38,8 @@ class Settings:
     threshold: float = 0.3
     outline_level: float | None = None
     """A higher probability at which to draw what the threshold has found."""
+    traced: bool = False
+    """Whether a third network redraws each outline from a close-up."""
     min_area_px: float = 12.0
     max_aspect: float = 4.0
     min_diameter_mm: float = 4.0

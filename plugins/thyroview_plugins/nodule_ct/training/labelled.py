@@ -111,7 +111,7 @@ class LabelledLesson:
 
         return Samples(len(cuts), draw)
 
-    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
+    def canvases(self, held_out: bool, tracer: Network | None) -> Samples:
         cuts = self._test if held_out else self._fit
         places = [(cut, number) for cut in cuts for number, (_, label) in enumerate(cut.nodules) if label]
 

@@ -19,8 +19,8 @@ class Lesson(Protocol):
     def sections(self, held_out: bool) -> Samples:
         """Return sections with their masks."""
 
-    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
-        """Return single nodules on the canvas, with their classes. Planted ones are outlined by `segmenter`."""
+    def canvases(self, held_out: bool, tracer: Network | None) -> Samples:
+        """Return single nodules on the canvas, with their classes. Planted ones are outlined by `tracer`."""
 
     def finish(self, name: str, notes: tuple[str, ...]) -> ModelCard:
         """Score the exported networks and write the card."""

@@ -9,6 +9,7 @@ from thyroview.training.fit import Network
 from thyroview.training.networks.backbones import backbone
 from thyroview.training.networks.pretrained import Tensor
 from thyroview.training.networks.unet import conv_unit, unet_decoder
+from thyroview_plugins.nodule_ct.close_up import SIDE
 from thyroview_plugins.nodule_ct.components import CANVAS
 from thyroview_plugins.nodule_ct.sections import Settings
 
@@ -31,6 +32,16 @@ def eff_unet(settings: Settings, encoder: Encoder, pretrained: bool) -> Network:
     x = unet_decoder([detail, *stages], widths)
     head = layers.Conv2D(1, 1, bias_initializer=keras.initializers.Constant(_RARE_LOGIT), dtype="float32")
     return keras.Model(image, head(x))
+
+
+def close_up_unet(pretrained: bool) -> Network:
+    """Return the plain U-Net that outlines the nodule in the middle of a close-up. It has no pretrained part."""
+    slices = keras.Input((SIDE, SIDE, 3))
+    stages = [conv_unit(layers.Rescaling(1 / 32, -4)(slices), 16)]
+    for width in (32, 64, 96):
+        stages.append(conv_unit(conv_unit(layers.AveragePooling2D(2)(stages[-1]), width), width))
+    x = unet_decoder(stages, (64, 32, 16), convolutions=1)
+    return keras.Model(slices, layers.Conv2D(1, 1, dtype="float32")(x))
 
 
 def cnn_f(branches: Branches, pretrained: bool) -> Network:

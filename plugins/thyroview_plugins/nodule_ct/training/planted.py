@@ -91,10 +91,10 @@ class Planter:
         self._real = [background for patient in patients for background in patient]
         self._necks = necks
         self._settings = settings
-        self._pixel_mm = settings.field_mm / settings.size
+        self.pixel_mm = settings.field_mm / settings.size
         self._grid = (
             np.indices((settings.size,) * 2, np.float32)[::-1] - (settings.size - 1) / 2
-        ) * self._pixel_mm
+        ) * self.pixel_mm
         self._simulated = cache(self._simulate)
 
     def draw(self, rng: np.random.Generator) -> Planted:
@@ -106,7 +106,7 @@ class Planter:
         """Return a sample for the classifier: one nodule, cut where it is widest."""
         while True:
             planted = self._draw(rng, 1, alone=True, at_equator=True)
-            if planted.nodules and planted.nodules[0][1].sum() * self._pixel_mm**2 > 14:
+            if planted.nodules and planted.nodules[0][1].sum() * self.pixel_mm**2 > 14:
                 return planted
 
     def _draw(self, rng: np.random.Generator, count: int, alone: bool, at_equator: bool) -> Planted:
@@ -154,7 +154,7 @@ class Planter:
         cos, sin = math.cos(turn), math.sin(turn)
         map_x, map_y = [
             cv2.scaleAdd(
-                random_field(rng, x.shape, 10 / self._pixel_mm), bend, cv2.addWeighted(x, a, y, b, shift)
+                random_field(rng, x.shape, 10 / self.pixel_mm), bend, cv2.addWeighted(x, a, y, b, shift)
             )
             for a, b, shift in (
                 (zoom_x * cos, -zoom_x * sin, middle[0]),
@@ -181,14 +181,14 @@ class Planter:
                 np.float32(1 / 255),
                 gland[place],
             )
-        return Stack(hu, gland, self._pixel_mm, background.gap_mm, background.gap_mm * (rng.random() < 0.5))
+        return Stack(hu, gland, self.pixel_mm, background.gap_mm, background.gap_mm * (rng.random() < 0.5))
 
     def _plant(
         self, rng: np.random.Generator, stack: Stack, count: int, noise: float, at_equator: bool
     ) -> list[tuple[SimulatedNodule, Mask]]:
         middle = len(stack.hu) // 2
         depth = cv2.distanceTransform((stack.gland[middle] > 0.5).view(np.uint8), cv2.DIST_L2, 3).ravel()
-        places = np.flatnonzero(depth > 1.5 / self._pixel_mm)
+        places = np.flatnonzero(depth > 1.5 / self.pixel_mm)
         if not len(places):
             return []
         gland_hu = float(stack.hu[middle].ravel()[places].mean())
@@ -197,12 +197,12 @@ class Planter:
             tries = places[rng.integers(len(places), size=rng.integers(1, 9))]
             place = int(tries[depth[tries].argmax()])
             y, x = np.array(divmod(place, self._settings.size)) + rng.uniform(-0.5, 0.5, 2)
-            room = 2 * float(depth[place]) * self._pixel_mm
+            room = 2 * float(depth[place]) * self.pixel_mm
             diameter = (
                 rng.uniform(5, max(13, 1.3 * room)) if rng.random() < 0.82 else 10 + 26 * rng.random() ** 2
             )
             reaches = [
-                math.hypot(x - other.x, y - other.y) * self._pixel_mm / (diameter + other.diameter)
+                math.hypot(x - other.x, y - other.y) * self.pixel_mm / (diameter + other.diameter)
                 for other, _ in planted
             ]
             if (

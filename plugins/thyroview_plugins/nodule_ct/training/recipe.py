@@ -1,6 +1,6 @@
 """`thyroview train nodule-ct`: fit Eff-UNet and CNN-F, export them and write the card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -12,6 +12,7 @@ from thyroview.errors import LoadError
 from thyroview.geometry import contour_to_mask
 from thyroview.imaging.loading import load
 from thyroview.imaging.series import Series, SeriesKind
+from thyroview.training.checkpoints import Checkpoint
 from thyroview.training.data.case import DataError
 from thyroview.training.data.splits import split_cases
 from thyroview.training.evaluation import metrics
@@ -24,10 +25,18 @@ from thyroview_plugins.nodule_ct.components import components, views
 from thyroview_plugins.nodule_ct.sections import Settings, is_measurable
 from thyroview_plugins.nodule_ct.training.labelled import LabelledLesson
 from thyroview_plugins.nodule_ct.training.lesson import Lesson
-from thyroview_plugins.nodule_ct.training.networks import Branches, Encoder, cnn_f, eff_unet, with_features
+from thyroview_plugins.nodule_ct.training.networks import (
+    Branches,
+    Encoder,
+    close_up_unet,
+    cnn_f,
+    eff_unet,
+    with_features,
+)
 from thyroview_plugins.nodule_ct.training.simulated import SimulatedLesson
 
 _INCEPTION_RATE = 5e-4
+_TRACER_RATE, _TRACER_BATCH = 4e-3, 32
 _ENCODERS: dict[Encoder, str] = {
     "b4": "EfficientNet-B4, as in the paper",
     "b0": "EfficientNet-B0, smaller than the paper's B4",
@@ -45,6 +54,7 @@ class Options:
     policy: Literal["one-cycle", "plateau"] = "one-cycle"
     segmenter_epochs: Annotated[int, Field(ge=0)] = 0
     segmenter_rate: Annotated[float, Field(gt=0, le=1)] = 2e-3
+    tracer_epochs: Annotated[int, Field(ge=1)] = 12
     classifier_epochs: Annotated[int, Field(ge=0)] = 0
     head_rate: Annotated[float, Field(gt=0, le=1)] = 1.5e-4  # faster, and the stacked ReLU layers die
     planted_sections: Annotated[int, Field(ge=16, le=200_000)] = 24_000
@@ -55,14 +65,18 @@ def train(job: TrainingJob) -> None:
     options = job.options(Options)
     lesson = read_lesson(job, options)
     segmenter = fit_segmenter(job, options, lesson)
-    classifier = fit_classifier(job, options, lesson, segmenter)
+    close_ups = lesson.close_ups() if isinstance(lesson, SimulatedLesson) else None
+    tracer = close_ups and fit_tracer(job, options, close_ups)
+    classifier = fit_classifier(job, options, lesson, tracer)
     if job.fit_only:
         return
     sections, canvases = (
         _stacked(lesson.sections(False), 4)[0],
-        _stacked(lesson.canvases(False, segmenter), 48)[0],
+        _stacked(lesson.canvases(False, tracer), 48)[0],
     )
     export_onnx(segmenter, job.out / "segmenter.onnx", sections, Precision.FLOAT)
+    if close_ups:
+        export_onnx(tracer, job.out / "tracer.onnx", _stacked(close_ups, 4)[0], Precision.FLOAT)
     precision = Precision.FLOAT if options.branches == "shallow" else Precision.INT8
     export_onnx(with_features(classifier), job.out / "classifier.onnx", canvases, precision)
     lesson.finish("Eff-UNet and CNN-F", (f"The segmenter's encoder is {_ENCODERS[options.encoder]}.",))
@@ -115,7 +129,14 @@ def fit_segmenter(job: TrainingJob, options: Options, lesson: Lesson) -> Network
     return network
 
 
-def fit_classifier(job: TrainingJob, options: Options, lesson: Lesson, segmenter: Network) -> Network:
+def fit_tracer(job: TrainingJob, options: Options, close_ups: Samples) -> Network:
+    if job.start_from and not Checkpoint(job.start_from, "tracer").finished:
+        job = replace(job, start_from=None)  # a model that learnt from real outlines has none
+    schedule = Schedule(options.tracer_epochs, _TRACER_RATE, _TRACER_BATCH)
+    return fit(job, "tracer", close_up_unet, close_ups, [dice_cross_entropy], schedule)
+
+
+def fit_classifier(job: TrainingJob, options: Options, lesson: Lesson, tracer: Network | None) -> Network:
     def weighted(target: Tensor, logits: Tensor) -> Tensor:
         return ops.mean((1 + (options.positive_weight - 1) * target) * cross_entropy(target, logits), -1)
 
@@ -125,8 +146,8 @@ def fit_classifier(job: TrainingJob, options: Options, lesson: Lesson, segmenter
         epochs, rate, options.batch_size, options.policy, backbone_rate=_INCEPTION_RATE / rate
     )
     build = partial(cnn_f, options.branches)
-    network = fit(job, "classifier", build, lesson.canvases(False, segmenter), [weighted], schedule)
-    if (held_out := lesson.canvases(True, segmenter)).count:
+    network = fit(job, "classifier", build, lesson.canvases(False, tracer), [weighted], schedule)
+    if (held_out := lesson.canvases(True, tracer)).count:
         (canvases,), (truth,) = _stacked(held_out)
         logits = predict(network, [np.concatenate([views(canvas[..., 0]) for canvas in canvases])])[0]
         scores = (0.5 + 0.5 * np.tanh(logits / 2)).reshape(len(canvases), -1).mean(axis=1)

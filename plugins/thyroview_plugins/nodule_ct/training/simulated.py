@@ -23,9 +23,10 @@ from thyroview.training.evaluation import metrics
 from thyroview.training.finish import card_score
 from thyroview.training.fit import Network, Sample, Samples, predict
 from thyroview.training.job import TrainingJob
-from thyroview_plugins.nodule_ct.components import Component, components, on_canvas
-from thyroview_plugins.nodule_ct.joining import overlap
-from thyroview_plugins.nodule_ct.sections import Grey, Settings
+from thyroview_plugins.nodule_ct.close_up import Tracer, trace
+from thyroview_plugins.nodule_ct.components import on_canvas
+from thyroview_plugins.nodule_ct.sections import Grey, Settings, Values
+from thyroview_plugins.nodule_ct.training.close_ups import close_up_sample, rough_close_up, traceable
 from thyroview_plugins.nodule_ct.training.lesson import any_view
 from thyroview_plugins.nodule_ct.training.planted import Planter, real_backgrounds
 from thyroview_plugins.nodule_ct.training.trials import Trial, planted_trials
@@ -54,15 +55,16 @@ def _section(planter: Planter, rng: np.random.Generator) -> tuple[Grey, Grey]:
     return planted.image, np.packbits(mask, axis=1)
 
 
-def _nodule(
-    outline_all: Callable[[Grey], list[Component]], planter: Planter, rng: np.random.Generator
-) -> tuple[Grey, Points, Margin]:
-    """Return a nodule as the segmenter outlines it. A true outline gives the class away, and is not there in use."""
+def _nodule(tracer: Tracer, planter: Planter, rng: np.random.Generator) -> tuple[Grey, Points, Margin]:
+    """Return a nodule as the tracer outlines it. A true outline gives the class away, and is not there in use."""
     planted = planter.draw_one(rng)
     nodule, mask = planted.nodules[0]
-    truth = mask_to_contours(mask)[0]
-    found = (part.outline for part in outline_all(planted.image) if overlap(part.outline, truth) > 0.5)
-    return planted.image[..., 1].copy(), next(found, truth), nodule.margin
+    outline = trace(planted.image, rough_close_up(mask.view(np.uint8), planter.pixel_mm, rng), tracer)
+    return (
+        planted.image[..., 1].copy(),
+        mask_to_contours(mask)[0] if outline is None else outline,
+        nodule.margin,
+    )
 
 
 class SimulatedLesson:
@@ -73,8 +75,8 @@ class SimulatedLesson:
 
     def __init__(self, job: TrainingJob, scans: Sequence[Series], settings: Settings, sections: int) -> None:
         self._job, self._sections = job, sections
-        self._segmenting = threading.Lock()  # samples are drawn on several threads
-        self.settings = replace(settings, neighbours=True, outline_level=0.7)
+        self._tracing = threading.Lock()  # samples are drawn on several threads
+        self.settings = replace(settings, neighbours=True, outline_level=0.7, traced=True)
         necks = [(scan, backgrounds) for scan in scans if (backgrounds := real_backgrounds(scan, settings))]
         if not necks:
             raise DataError("None of these CT series passes through the neck.")
@@ -124,13 +126,16 @@ class SimulatedLesson:
 
         return Samples(bank.count, draw)
 
-    def canvases(self, held_out: bool, segmenter: Network) -> Samples:
-        def outline_all(image: Grey) -> list[Component]:
-            with self._segmenting:
-                logits = predict(segmenter, [image[None]])[0]
-            return components(logits[0, ..., 0], self.settings)
+    def close_ups(self) -> Samples:
+        bank, pixel_mm = self._bank(False, self._sections, traceable), self._planters[False].pixel_mm
+        return Samples(bank.count, lambda index, rng: close_up_sample(*bank.get(index), pixel_mm, rng))
 
-        bank = self._bank(held_out, self._sections // 2, partial(_nodule, outline_all))
+    def canvases(self, held_out: bool, tracer: Network | None) -> Samples:
+        def logits(close_ups: Values) -> Values:
+            with self._tracing:
+                return predict(tracer, [close_ups])[0]
+
+        bank = self._bank(held_out, self._sections // 2, partial(_nodule, logits))
 
         def draw(index: int, rng: np.random.Generator) -> Sample:
             grey, outline, margin = bank.get(index)

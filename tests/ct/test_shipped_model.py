@@ -139,9 +139,9 @@ def test_another_planters_nodules_are_found_in_the_patient_left_out(data):
         fingerprint(frame) in learnt for frame in thyroview.load(data / "ct" / HELD_OUT)[0]
     )
     rows = {row.name: row.value for row in overlaps(HELD_OUT, 4)}
-    assert rows[f"{HELD_OUT}: largest section"] >= 0.84  # of 20 nodules; the benchmark plants 100
+    assert rows[f"{HELD_OUT}: largest section"] >= 0.855  # of 20 nodules; the benchmark plants 100
 
 
-def test_the_two_networks_stay_under_35_mb():
+def test_the_networks_stay_under_35_mb():
     model = find_plugin("nodule-ct").model(None)
-    assert sum(model.network_path(name).stat().st_size for name in ("segmenter", "classifier")) < 35e6
+    assert sum(model.network_path(name).stat().st_size for name in model.card.networks) < 35e6
